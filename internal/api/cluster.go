@@ -1,0 +1,88 @@
+package api
+
+// Cluster is one node's view of the cluster. It is given without a quorum too.
+type Cluster struct {
+	ID          string      `json:"id"`          // empty until the node has founded or joined a cluster
+	Node        string      `json:"node"`        // the node that answered
+	Quorum      bool        `json:"quorum"`      // there is a coordinator, and every partition has an owner
+	Coordinator string      `json:"coordinator"` // empty while there is none
+	Primary     string      `json:"primary"`     // empty while there is none
+	Nodes       []Node      `json:"nodes"`
+	Partitions  []Partition `json:"partitions"`
+}
+
+// The states of a node.
+const (
+	NodeUp          = "up"
+	NodeJoining     = "joining"  // not yet a member, or still copying the control group's log
+	NodeDraining    = "draining" // asked to drain, and still holds a role or a partition
+	NodeDrained     = "drained"
+	NodeLeaving     = "leaving" // being removed
+	NodeUnreachable = "unreachable"
+)
+
+// Node is a member of the cluster.
+type Node struct {
+	ID          string `json:"id"`
+	Address     string `json:"address"`       // its advertised cluster address
+	URL         string `json:"url,omitempty"` // its HTTP API
+	State       string `json:"state"`
+	Primary     bool   `json:"primary"`
+	Coordinator bool   `json:"coordinator"`
+	Voter       bool   `json:"voter"` // votes in the coordinator's election
+	Owns        []int  `json:"owns"`  // partitions
+	Lag         uint64 `json:"lag"`   // most log entries that any of its replicas is behind
+}
+
+// Partition says where a partition's log is kept.
+type Partition struct {
+	ID       int               `json:"id"`
+	Owner    string            `json:"owner"` // empty while there is none
+	Replicas []string          `json:"replicas"`
+	Term     uint64            `json:"term"`          // rises with every election
+	Lag      map[string]uint64 `json:"lag,omitempty"` // log entries behind, for each replica that answered
+}
+
+// The roles that can be transferred.
+const (
+	RolePrimary     = "primary"
+	RoleCoordinator = "coordinator"
+	RolePartition   = "partition"
+)
+
+// Transfer asks for a role to move to another node.
+type Transfer struct {
+	Role      string `json:"role"`
+	Partition *int   `json:"partition,omitempty"` // required with RolePartition, refused otherwise
+	To        string `json:"to,omitempty"`        // empty: any other node
+}
+
+// The severities of a finding.
+const (
+	SeverityError   = "error"   // writes fail or stall
+	SeverityWarning = "warning" // writes go on
+)
+
+// The codes of findings.
+const (
+	FindingLostMajority    = "lost_majority"
+	FindingNoLeader        = "no_leader"
+	FindingNotFounded      = "not_founded"
+	FindingNotJoined       = "not_joined"
+	FindingPeersDiffer     = "peers_differ"
+	FindingForeignData     = "foreign_data_directory"
+	FindingUnreachable     = "unreachable_address"
+	FindingDuplicateNodeID = "duplicate_node_id"
+	FindingIncompatible    = "incompatible_node"
+	FindingAllDrained      = "all_drained"
+	FindingKuduUnreachable = "kudu_unreachable"
+)
+
+// Finding is one thing that the doctor found wrong.
+type Finding struct {
+	Code     string `json:"code"`
+	Severity string `json:"severity"`
+	Node     string `json:"node,omitempty"` // the node concerned, if one is
+	Problem  string `json:"problem"`
+	Remedy   string `json:"remedy"` // what to type next
+}
