@@ -1,0 +1,233 @@
+// Package stream defines a stream: which table its records go to, and how they
+// are read, routed, ordered and flushed.
+package stream
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// The values of the settings that take one of a few words.
+const (
+	ByKey      = "by_key"
+	SingleNode = "single_node"
+	RoundRobin = "round_robin"
+
+	AutoFlushSync       = "AUTO_FLUSH_SYNC"
+	AutoFlushBackground = "AUTO_FLUSH_BACKGROUND"
+	ManualFlush         = "MANUAL_FLUSH"
+
+	Unbounded            = "unbounded"
+	SingleRequestPerNode = "single_request_per_node"
+	SingleBatchPerNode   = "single_batch_per_node"
+
+	StreamWhenAvailable = "stream_when_available"
+	BatchOutput         = "batch_output"
+
+	Overtake   = "overtake"
+	Fail       = "fail"
+	Hold       = "hold"
+	DeadLetter = "dead_letter"
+	Drop       = "drop"
+	Reject     = "reject"
+	Continue   = "continue"
+	Pause      = "pause"
+	Wait       = "wait"
+	Ignore     = "ignore"
+	AddColumns = "add_columns"
+	Debezium   = "debezium"
+	Header     = "header"
+	BodyHash   = "body_hash"
+	Keep       = "keep"
+	Move       = "move"
+	Delete     = "delete"
+)
+
+// Definition is a stream's settings. Parse spells out every default, so a
+// stored stream does not change when a default does.
+type Definition struct {
+	Table           string            `json:"table"`
+	Operation       string            `json:"operation"`
+	OperationField  string            `json:"operation_field,omitempty"`
+	Envelope        string            `json:"envelope,omitempty"`
+	RecordsPath     string            `json:"records_path,omitempty"`
+	Columns         map[string]string `json:"columns,omitempty"`
+	Routing         Routing           `json:"routing"`
+	Sequence        *Sequence         `json:"sequence,omitempty"`
+	EnforceOrder    *EnforceOrder     `json:"enforce_order,omitempty"`
+	Flush           Flush             `json:"flush"`
+	Concurrency     string            `json:"concurrency"`
+	ConcurrentTasks int               `json:"concurrent_tasks"`
+	Outbound        string            `json:"outbound"`
+	OnInvalid       string            `json:"on_invalid"`
+	OnError         string            `json:"on_error"`
+	OnNoTablet      string            `json:"on_no_tablet"`
+	UnknownFields   string            `json:"unknown_fields"`
+	IgnoreNulls     bool              `json:"ignore_nulls"`
+	Timestamps      Timestamps        `json:"timestamps,omitzero"`
+	CSV             CSV               `json:"csv,omitzero"`
+	SchemaRegistry  string            `json:"schema_registry,omitempty"`
+	Idempotency     string            `json:"idempotency"`
+	DedupeWindow    Duration          `json:"dedupe_window"`
+	MaxQueueBytes   Size              `json:"max_queue_bytes"`
+	LenientStatus   bool              `json:"lenient_status"`
+	Source          *Source           `json:"source,omitempty"`
+}
+
+// Routing says which partition takes a record.
+type Routing struct {
+	Strategy string   `json:"strategy"`
+	Key      []string `json:"key,omitempty"`
+}
+
+// Sequence has the gateway number the records.
+type Sequence struct {
+	Column string   `json:"column"`
+	Group  Template `json:"group,omitempty"`
+	Start  int64    `json:"start"`
+}
+
+// EnforceOrder holds records that the producer numbered until their turn.
+type EnforceOrder struct {
+	Group           Template `json:"group,omitempty"`
+	Order           string   `json:"order"`
+	Initial         Template `json:"initial"`
+	Maximum         Template `json:"maximum,omitempty"`
+	WaitTimeout     Duration `json:"wait_timeout"`
+	InactiveTimeout Duration `json:"inactive_timeout"`
+	OnTimeout       string   `json:"on_timeout"`
+	OnSkipped       string   `json:"on_skipped"`
+}
+
+// Flush says when queued rows are written and when a request is answered.
+type Flush struct {
+	Mode      string   `json:"mode"`
+	BatchSize int      `json:"batch_size"`
+	Interval  Duration `json:"interval"`
+	MaxWait   Duration `json:"max_wait"`
+}
+
+// Timestamps says how to read times that do not describe themselves.
+type Timestamps struct {
+	Unit string `json:"unit,omitempty"` // s, ms, us or ns
+	Zone string `json:"zone,omitempty"`
+}
+
+// CSV settles what a CSV body leaves open.
+type CSV struct {
+	Delimiter string   `json:"delimiter,omitempty"`
+	Null      *string  `json:"null,omitempty"`
+	Columns   []string `json:"columns,omitempty"`
+	Encoding  string   `json:"encoding,omitempty"`
+}
+
+// Source is a directory whose files the primary loads.
+type Source struct {
+	Directory string   `json:"directory"`
+	Pattern   string   `json:"pattern"`
+	Every     Duration `json:"every"`
+	MinAge    Duration `json:"min_age"`
+	After     string   `json:"after"`
+}
+
+// Default returns the definition that names only its table.
+func Default(table string) *Definition {
+	return &Definition{
+		Table:     table,
+		Operation: "insert",
+		Routing:   Routing{Strategy: ByKey},
+		Flush: Flush{
+			Mode:      AutoFlushSync,
+			BatchSize: 10000,
+			Interval:  Duration(200 * time.Millisecond),
+			MaxWait:   Duration(4 * time.Second),
+		},
+		Concurrency:   Unbounded,
+		Outbound:      StreamWhenAvailable,
+		OnInvalid:     DeadLetter,
+		OnError:       Continue,
+		OnNoTablet:    DeadLetter,
+		UnknownFields: Fail,
+		Idempotency:   Header,
+		DedupeWindow:  Duration(15 * time.Minute),
+		MaxQueueBytes: 128 << 20,
+	}
+}
+
+// Parse reads a definition from JSON, fills in the defaults and checks all
+// that can be checked without the table.
+func Parse(data []byte) (*Definition, error) {
+	definition := Default("")
+	if err := DecodeStrict(data, definition); err != nil {
+		return nil, err
+	}
+	if err := definition.validate(); err != nil {
+		return nil, err
+	}
+	return definition, nil
+}
+
+// UnmarshalJSON fills in the defaults.
+func (s *Sequence) UnmarshalJSON(data []byte) error {
+	type plain Sequence
+	*s = Sequence{Start: 1}
+	return DecodeStrict(data, (*plain)(s))
+}
+
+// UnmarshalJSON fills in the defaults.
+func (o *EnforceOrder) UnmarshalJSON(data []byte) error {
+	type plain EnforceOrder
+	*o = EnforceOrder{
+		Initial:         "0",
+		WaitTimeout:     Duration(10 * time.Minute),
+		InactiveTimeout: Duration(30 * time.Minute),
+		OnTimeout:       Overtake,
+		OnSkipped:       DeadLetter,
+	}
+	return DecodeStrict(data, (*plain)(o))
+}
+
+// UnmarshalJSON fills in the defaults.
+func (s *Source) UnmarshalJSON(data []byte) error {
+	type plain Source
+	*s = Source{Pattern: "*", Every: Duration(5 * time.Second), MinAge: Duration(10 * time.Second), After: Keep}
+	return DecodeStrict(data, (*plain)(s))
+}
+
+// DecodeStrict reads exactly one JSON value, and names any key it does not know.
+func DecodeStrict[T any](data []byte, into *T) error {
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	var mismatch *json.UnmarshalTypeError
+	switch {
+	case errors.As(err, &mismatch) && mismatch.Field != "":
+		return fmt.Errorf("%s cannot be a JSON %s", mismatch.Field, mismatch.Value)
+	case errors.As(err, &mismatch):
+		return fmt.Errorf("expected a JSON object, not a JSON %s", mismatch.Value)
+	case err != nil:
+		return errors.New(strings.NewReplacer("json: unknown field", "unknown key", "EOF", "end of the JSON").Replace(err.Error()))
+	case decoder.More():
+		return errors.New("there is more after the JSON object")
+	}
+	return nil
+}
+
+// Group returns the template that names a record's order group or counter.
+// It is empty when the whole stream is one group.
+func (d *Definition) Group() Template {
+	switch {
+	case d.EnforceOrder != nil:
+		return d.EnforceOrder.Group
+	case d.Sequence != nil:
+		return d.Sequence.Group
+	}
+	return ""
+}
+
+// Grouped reports whether records belong to order groups or counters.
+func (d *Definition) Grouped() bool { return d.EnforceOrder != nil || d.Sequence != nil }
