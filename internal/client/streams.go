@@ -1,0 +1,104 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+)
+
+func streamPath(name, rest string) string { return "/v1/streams/" + url.PathEscape(name) + rest }
+
+// Streams lists the streams.
+func (c *Client) Streams(ctx context.Context) ([]api.Stream, error) {
+	list, err := get[api.Streams](ctx, c, "/v1/streams", nil)
+	return list.Streams, err
+}
+
+// Stream describes one stream.
+func (c *Client) Stream(ctx context.Context, name string) (api.Stream, error) {
+	return get[api.Stream](ctx, c, streamPath(name, ""), nil)
+}
+
+// PutStream makes or changes a stream. The definition is JSON, such as {"table": "orders"}.
+func (c *Client) PutStream(ctx context.Context, name string, definition []byte) (api.Stream, error) {
+	return decode[api.Stream](c.do(ctx, request{
+		method: http.MethodPut, path: streamPath(name, ""), header: jsonHeader(), body: definition, repeatable: true,
+	}))
+}
+
+// DeleteStream deletes a stream; with force, even one that still holds records.
+func (c *Client) DeleteStream(ctx context.Context, name string, force bool) error {
+	_, err := c.do(ctx, request{method: http.MethodDelete, path: streamPath(name, ""), query: parameters("force", when(force, "true"))})
+	return err
+}
+
+// Pause stops a stream's flushes. It still accepts records.
+func (c *Client) Pause(ctx context.Context, name string) (api.Stream, error) {
+	return decode[api.Stream](c.do(ctx, request{method: http.MethodPost, path: streamPath(name, "/pause"), repeatable: true}))
+}
+
+// Resume undoes Pause, and the pause of on_error.
+func (c *Client) Resume(ctx context.Context, name string) (api.Stream, error) {
+	return decode[api.Stream](c.do(ctx, request{method: http.MethodPost, path: streamPath(name, "/resume")}))
+}
+
+// GroupFilter chooses a page of groups.
+type GroupFilter struct {
+	Stalled bool
+	Limit   int
+	After   string // the previous page's Next
+}
+
+// Groups lists order groups and counters.
+func (c *Client) Groups(ctx context.Context, stream string, filter GroupFilter) (api.Groups, error) {
+	return get[api.Groups](ctx, c, streamPath(stream, "/groups"),
+		parameters("stalled", when(filter.Stalled, "true"), "limit", limitText(filter.Limit), "after", filter.After))
+}
+
+// AdvanceGroup gives up a gap, or raises a counter.
+func (c *Client) AdvanceGroup(ctx context.Context, stream string, change api.GroupChange) (api.Group, error) {
+	return decode[api.Group](post(ctx, c, streamPath(stream, "/groups/advance"), change))
+}
+
+// ResetGroup sets a group back, or forgets it.
+func (c *Client) ResetGroup(ctx context.Context, stream string, change api.GroupChange) (api.Group, error) {
+	return decode[api.Group](post(ctx, c, streamPath(stream, "/groups/reset"), change))
+}
+
+// DeadLetterFilter chooses dead letters. The zero value chooses all.
+type DeadLetterFilter struct {
+	Code, Batch  string
+	IDs          []string
+	Since, Until time.Time
+	Limit        int
+	After        string // the previous page's Next
+}
+
+func (f DeadLetterFilter) query() url.Values {
+	query := parameters("code", f.Code, "batch", f.Batch, "since", timeText(f.Since), "until", timeText(f.Until),
+		"limit", limitText(f.Limit), "after", f.After)
+	query["id"] = f.IDs
+	return query
+}
+
+// DeadLetters returns one page of a stream's dead letters.
+func (c *Client) DeadLetters(ctx context.Context, stream string, filter DeadLetterFilter) (api.DeadLetters, error) {
+	return get[api.DeadLetters](ctx, c, streamPath(stream, "/dead-letters"), filter.query())
+}
+
+// ReplayDeadLetters sends dead letters through their stream again.
+func (c *Client) ReplayDeadLetters(ctx context.Context, stream string, filter DeadLetterFilter) (api.Replayed, error) {
+	return decode[api.Replayed](c.do(ctx, request{
+		method: http.MethodPost, path: streamPath(stream, "/dead-letters/replay"), query: filter.query(), wait: longOperation,
+	}))
+}
+
+// PurgeDeadLetters deletes dead letters.
+func (c *Client) PurgeDeadLetters(ctx context.Context, stream string, filter DeadLetterFilter) (api.Purged, error) {
+	return decode[api.Purged](c.do(ctx, request{
+		method: http.MethodDelete, path: streamPath(stream, "/dead-letters"), query: filter.query(), wait: longOperation,
+	}))
+}
