@@ -139,7 +139,7 @@ func await(ctx context.Context, servers []*Server, check func(context.Context) e
 		}
 		for _, s := range servers {
 			if process := s.latest(); hasExited(process) {
-				return fmt.Errorf("%s exited (%v); %s", s.name, process.Wait(), s.LogTail()) //nolint:errorlint // may be nil
+				return fmt.Errorf("%s exited (%s); %s", s.name, fmt.Sprint(process.Wait()), s.LogTail())
 			}
 		}
 		select {
