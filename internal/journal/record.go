@@ -1,0 +1,141 @@
+package journal
+
+import (
+	"encoding/binary"
+
+	"github.com/kudugateway/kudu-gateway/internal/wire"
+)
+
+// Flags say what a record holds. The values are stored.
+type Flags uint8
+
+// The flags of a record.
+const (
+	// Invalid: the payload is a Fault, not a row.
+	Invalid Flags = 1 << iota
+	// Dropped: there is nothing to write, as for a tombstone.
+	Dropped
+	// Uncounted: the producer did not send it, so no receipt counts it. It is the
+	// delete of a changed key, or stands in for an empty request's order number.
+	Uncounted
+	HasGroup
+	HasOrder
+	HasInitial
+	HasMaximum
+	// HasSequence: a replayed record that keeps its number.
+	HasSequence
+)
+
+// Record is one record of a part. Parts hold records packed end to end, so that
+// a record costs no allocation on its way to Kudu.
+type Record struct {
+	Flags    Flags
+	Index    int
+	Group    []byte
+	Order    int64
+	Initial  int64
+	Maximum  int64
+	Sequence int64
+	Payload  []byte
+}
+
+// Is reports whether the record has any of the flags.
+func (r *Record) Is(flags Flags) bool { return r.Flags&flags != 0 }
+
+func (r *Record) numbers() [4]*int64 { return [4]*int64{&r.Order, &r.Initial, &r.Maximum, &r.Sequence} }
+
+// Append packs the record.
+func (r *Record) Append(packed []byte) []byte {
+	packed = binary.AppendUvarint(append(packed, byte(r.Flags)), uint64(r.Index))
+	if r.Is(HasGroup) {
+		packed = append(binary.AppendUvarint(packed, uint64(len(r.Group))), r.Group...)
+	}
+	if r.Flags >= HasOrder {
+		for i, number := range r.numbers() {
+			if r.Is(HasOrder << i) {
+				packed = binary.AppendVarint(packed, *number)
+			}
+		}
+	}
+	return append(binary.AppendUvarint(packed, uint64(len(r.Payload))), r.Payload...)
+}
+
+// Read unpacks the first record of packed and returns its size, or 0 if there is no whole record.
+func (r *Record) Read(packed []byte) int {
+	if len(packed) == 0 {
+		return 0
+	}
+	index, size := binary.Uvarint(packed[1:])
+	if size <= 0 {
+		return 0
+	}
+	r.Flags, r.Index, r.Group = Flags(packed[0]), int(index), nil
+	rest, whole := packed[1+size:], true
+	if r.Is(HasGroup) {
+		r.Group, rest, _ = cutBytes(rest)
+	}
+	if r.Flags >= HasOrder {
+		for i, number := range r.numbers() {
+			if r.Is(HasOrder << i) {
+				if *number, size = binary.Varint(rest); size <= 0 {
+					return 0
+				}
+				rest = rest[size:]
+			}
+		}
+	}
+	if r.Payload, rest, whole = cutBytes(rest); !whole {
+		return 0
+	}
+	return len(packed) - len(rest)
+}
+
+func cutBytes(packed []byte) (value, rest []byte, whole bool) {
+	length, size := binary.Uvarint(packed)
+	if size <= 0 || length > uint64(len(packed)-size) {
+		return nil, nil, false
+	}
+	end := size + int(length)
+	return packed[size:end:end], packed[end:], true
+}
+
+// Each calls visit with every record of packed and its bytes. It reports
+// whether packed was whole. The record is reused between calls.
+func Each(packed []byte, visit func(record *Record, bytes []byte)) bool {
+	var record Record
+	for len(packed) > 0 {
+		size := record.Read(packed)
+		if size == 0 {
+			return false
+		}
+		visit(&record, packed[:size])
+		packed = packed[size:]
+	}
+	return true
+}
+
+// Reason is why a record failed.
+type Reason struct {
+	Code, Column, Message string
+}
+
+// Layout describes the reason to c.
+func (r *Reason) Layout(c *wire.Codec) {
+	c.String(&r.Code)
+	c.String(&r.Column)
+	c.String(&r.Message)
+}
+
+// Fault is the payload of an invalid record: why, and enough to replay it.
+type Fault struct {
+	Reason
+	Operation string
+	Source    []byte // the producer's record, as JSON
+}
+
+// Layout describes the fault to c.
+func (f *Fault) Layout(c *wire.Codec) {
+	f.Reason.Layout(c)
+	c.String(&f.Operation)
+	c.Bytes(&f.Source)
+}

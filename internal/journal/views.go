@@ -1,0 +1,67 @@
+package journal
+
+import (
+	"errors"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+)
+
+// Why a partition refuses a command.
+var (
+	ErrStale     = errors.New("the stream's settings have changed")
+	ErrFull      = errors.New("the stream is full")
+	ErrClosing   = errors.New("the stream is being deleted")
+	ErrKeyReused = errors.New("the key was used for another request")
+	ErrNoGroup   = errors.New("there is no such group")
+	ErrConflict  = errors.New("that change is not possible")
+)
+
+// Backlog is the state of a stream's queue on one partition. Rows are numbered
+// by their place in the queue: Finished <= Taken <= Enqueued.
+type Backlog struct {
+	Finished, Taken, Enqueued uint64
+	Forced                    uint64        // rows up to this place were asked to be flushed
+	Since                     time.Duration // the clock when the first uncut row was queued
+	Bytes                     int64
+	Full                      bool
+	Stopped                   bool // paused, by an admin or by on_error
+	OpenFlush                 uint64
+	OpenLetters               uint64 // the numbers of the open flushes; 0: none
+	Letters                   int
+}
+
+// Flush is an open flush: the same rows in the same order on every replica.
+type Flush struct {
+	Number, Writer uint64
+	WallMicros     int64
+	Table          *Table
+	Rows           int
+}
+
+// Row is one row of a flush.
+type Row struct {
+	Data     []byte
+	Sequence int64
+	Numbered bool
+	Settled  bool
+}
+
+// Letter is a failed record on its way to the dead-letter table.
+type Letter struct {
+	Serial     uint64
+	WallMicros int64
+	Batch      string
+	Index      int
+	Group      string
+	Sequence   *int64
+	// Fault.Source is a row of Table, or the producer's record if Table is nil.
+	Fault
+	Table *Table
+}
+
+// Outcome is what applying one command gave.
+type Outcome struct {
+	Err   error
+	Group api.Group // after Adjust
+}

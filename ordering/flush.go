@@ -1,0 +1,155 @@
+package ordering
+
+import (
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+)
+
+const (
+	// flushBytes keeps a request to Kudu far below its 50 MiB frame.
+	flushBytes = 8 << 20
+	// unitBytes ends a flush of whole units early, so that the next unit is not split by flushBytes.
+	unitBytes = 1 << 20
+)
+
+// flush is the rows of a cut, kept until their verdicts are logged.
+type flush struct {
+	writer     uint64
+	wallMicros int64
+	segments   []segment
+	settled    []bool // by position; nil until some rows are settled ahead of the others
+}
+
+func (s *Stream) cut(cut *journal.Cut) {
+	q := &s.queue
+	if q.open != nil || s.stopped() || q.enqueued-q.taken < uint64(max(1, cut.MinRows)) {
+		return
+	}
+	// The rows that made the flush due all go, even if one flush cannot hold them.
+	q.forced = max(q.forced, q.taken+uint64(max(0, cut.MinRows)))
+	q.open = &flush{writer: cut.Writer, wallMicros: s.now.wallMicros}
+	q.flushes++
+	maxRows := cut.MaxRows
+	if cut.WholeUnits {
+		maxRows = math.MaxInt
+	}
+	for count, size, more := 0, 0, true; more; {
+		taken, takenSize := q.take(maxRows-count, flushBytes-size)
+		q.open.segments = append(q.open.segments, taken)
+		q.taken += uint64(taken.count)
+		count, size = count+taken.count, size+takenSize
+		if len(q.segments) == 0 || size >= flushBytes || q.segments[0].table != taken.table {
+			break
+		}
+		more = count < cut.MaxRows && (!cut.OneRequest || q.segments[0].batch == taken.batch)
+		if cut.WholeUnits {
+			more = !taken.endsUnit || more && size < unitBytes
+		}
+	}
+}
+
+func (s *Stream) finish(done *journal.Done) {
+	q := &s.queue
+	if q.open == nil || done.Number != q.flushes {
+		return
+	}
+	final := len(done.Positions) == 0
+	if final && len(done.Failures) == 0 && q.open.settled == nil {
+		for i := range q.open.segments {
+			s.move(&q.open.segments[i].rows, queued, written)
+			s.batches.review(q.open.segments[i].batch, s.now.clock)
+		}
+	} else {
+		s.settleRows(done)
+	}
+	if final {
+		for i := range q.open.segments {
+			q.bytes -= q.open.segments[i].bytes()
+		}
+		q.open, q.finished = nil, q.taken
+	}
+}
+
+// settleRows gives the rows that done names their verdicts, one by one.
+func (s *Stream) settleRows(done *journal.Done) {
+	open, count := s.queue.open, int(s.queue.taken-s.queue.finished)
+	if open.settled == nil {
+		open.settled = make([]bool, count)
+	}
+	named := make(map[int]bool, len(done.Positions))
+	for _, position := range done.Positions {
+		named[position] = true
+	}
+	reasons := make(map[int]*journal.Reason, len(done.Failures))
+	for i := range done.Failures {
+		reasons[done.Failures[i].Position] = &done.Failures[i].Reason
+	}
+	position := 0
+	for i := range open.segments {
+		from, first := &open.segments[i], position
+		journal.Each(from.records, func(record *journal.Record, _ []byte) {
+			if !open.settled[position] && (len(named) == 0 || named[position]) {
+				open.settled[position] = true
+				s.settleRow(from, record, position-first, s.queue.finished+uint64(position)+1, reasons[position])
+			}
+			position++
+		})
+		s.batches.review(from.batch, s.now.clock)
+	}
+}
+
+func (s *Stream) settleRow(from *segment, record *journal.Record, offset int, place uint64, reason *journal.Reason) {
+	if reason == nil {
+		s.moveRecord(from.batch, record, queued, written)
+		return
+	}
+	verdict := failed
+	if reason.Code == api.CodeUnconfirmed {
+		verdict = unconfirmed
+	}
+	s.moveRecord(from.batch, record, queued, verdict)
+	letter := journal.Letter{Fault: journal.Fault{Reason: *reason, Source: record.Payload}, Table: from.table}
+	if from.numbers != nil && !record.Is(journal.Uncounted) {
+		letter.Sequence = new(from.numbers[offset])
+	}
+	s.bury(from.batch, record, place, letter)
+	if s.definition.OnError == stream.Pause && s.halted == "" {
+		s.halted = fmt.Sprintf("paused by on_error after record %d of batch %q failed with %s: %s; resume the stream to go on",
+			record.Index, from.batch.id, reason.Code, reason.Message)
+	}
+}
+
+// OpenFlush returns the flush that Backlog reports as open. Its rows may be
+// read while later entries are applied.
+func (s *Stream) OpenFlush() (journal.Flush, iter.Seq[journal.Row]) {
+	q := &s.queue
+	segments, settled := q.open.segments, slices.Clone(q.open.settled)
+	header := journal.Flush{
+		Number: q.flushes, Writer: q.open.writer, WallMicros: q.open.wallMicros,
+		Table: segments[0].table, Rows: int(q.taken - q.finished),
+	}
+	return header, func(yield func(journal.Row) bool) {
+		var record journal.Record
+		position := 0
+		for i := range segments {
+			packed, numbers := segments[i].records, segments[i].numbers
+			for offset := range segments[i].count {
+				packed = packed[record.Read(packed):]
+				row := journal.Row{Data: record.Payload, Settled: settled != nil && settled[position]}
+				if numbers != nil && !record.Is(journal.Uncounted) {
+					row.Sequence, row.Numbered = numbers[offset], true
+				}
+				if !yield(row) {
+					return
+				}
+				position++
+			}
+		}
+	}
+}

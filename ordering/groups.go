@@ -1,0 +1,168 @@
+package ordering
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/journal"
+)
+
+// Group describes an order group or a counter.
+func (s *Stream) Group(name string) (api.Group, bool) {
+	described := api.Group{Group: name}
+	counter, g := s.counters[name], s.room.groups[name]
+	if counter != nil {
+		described.NextSequence = new(*counter)
+	}
+	if g == nil {
+		return described, counter != nil
+	}
+	described.Closed, described.Waiting = g.closed, g.records
+	if !g.closed {
+		described.Expected = new(g.next)
+	}
+	if g.bounded {
+		described.Maximum = new(g.maximum)
+	}
+	if lowest, found := g.lowestEarly(); found {
+		described.Lowest = &lowest
+	}
+	for u := range g.units() {
+		if since := time.UnixMicro(u.wallMicros).UTC(); described.WaitingSince == nil || since.Before(*described.WaitingSince) {
+			described.WaitingSince = new(since)
+		}
+	}
+	return described, true
+}
+
+// units yields the group's units that are in the room.
+func (g *group) units() iter.Seq[*unit] {
+	return func(yield func(*unit) bool) {
+		for _, u := range g.held {
+			if u.group != nil && !yield(u) {
+				return
+			}
+		}
+		for _, entry := range g.early {
+			if entry.unit.group != nil && !yield(entry.unit) {
+				return
+			}
+		}
+	}
+}
+
+func (g *group) lowestEarly() (lowest int64, found bool) {
+	for _, entry := range g.early {
+		if entry.unit.group != nil && (!found || entry.order < lowest) {
+			lowest, found = entry.order, true
+		}
+	}
+	return lowest, found
+}
+
+// Groups describes the first groups, by name, from the name from on.
+func (s *Stream) Groups(from string, limit int, stalledOnly bool) []api.Group {
+	// Sorting only a few pages' worth keeps a million groups from holding up the log.
+	var names []string
+	trimmed := false
+	trim := func() {
+		slices.Sort(names)
+		names = slices.Compact(names)
+		if len(names) >= limit {
+			names, trimmed = names[:limit], true
+		}
+	}
+	for _, all := range []iter.Seq[string]{maps.Keys(s.room.groups), maps.Keys(s.counters)} {
+		for name := range all {
+			if name < from || trimmed && name > names[limit-1] {
+				continue
+			}
+			if g := s.room.groups[name]; !stalledOnly || g != nil && g.waiting > 0 {
+				if names = append(names, name); len(names) > 4*limit {
+					trim()
+				}
+			}
+		}
+	}
+	trim()
+	groups := make([]api.Group, len(names))
+	for i, name := range names {
+		groups[i], _ = s.Group(name)
+	}
+	return groups
+}
+
+func conflict(reason string) error { return fmt.Errorf("%w: %s", journal.ErrConflict, reason) }
+
+func (s *Stream) adjust(change *journal.Adjust) error {
+	if change.Counter {
+		return s.raiseCounter(change)
+	}
+	g := s.room.groups[change.Group]
+	switch {
+	case g == nil:
+		return journal.ErrNoGroup
+	case change.To != nil && change.Reset:
+		return s.reset(g, *change.To)
+	case change.To != nil:
+		return s.advance(g, *change.To)
+	case !change.Reset:
+		return conflict(`no record waits for a gap, so say where to advance with "to"`)
+	case g.waiting > 0:
+		return conflict("records wait in this group; advance it first")
+	}
+	s.forgetGroup(g)
+	return nil
+}
+
+func (s *Stream) raiseCounter(change *journal.Adjust) error {
+	if s.definition.Sequence == nil {
+		return conflict("the stream has no sequence")
+	}
+	next := s.definition.Sequence.Start
+	if counter := s.counters[change.Group]; counter != nil {
+		next = *counter
+	}
+	if change.Reset || change.To == nil || *change.To < next {
+		return conflict(fmt.Sprintf(`numbers are never reused, so a counter can only be advanced, with a "to" of at least %d`, next))
+	}
+	*s.counter([]byte(change.Group)) = *change.To
+	return nil
+}
+
+// advance gives up every missing number below to. A group that is past it stays
+// as it is, so that a repeated call is harmless.
+func (s *Stream) advance(g *group, to int64) error {
+	s.room.touch(g)
+	if g.closed || to <= g.next {
+		return nil
+	}
+	s.releaseThrough(g, to)
+	switch {
+	case g.closed || to <= g.next:
+	case g.bounded && to > g.maximum:
+		g.pass(g.maximum)
+	default:
+		g.pass(to - 1)
+	}
+	s.drain(g)
+	return nil
+}
+
+func (s *Stream) reset(g *group, to int64) error {
+	if lowest, found := g.lowestEarly(); found && lowest < to {
+		return conflict(fmt.Sprintf("order %d waits and would be skipped; advance the group instead", lowest))
+	}
+	if g.bounded && to > g.maximum {
+		return conflict(fmt.Sprintf("the group's maximum is %d", g.maximum))
+	}
+	s.room.touch(g)
+	s.releaseHeld(g)
+	g.next, g.closed = to, false
+	s.drain(g)
+	return nil
+}

@@ -1,0 +1,132 @@
+// Package ordering is a partition's state machine: it drops repeated requests,
+// holds records until their turn, numbers them, queues them for Kudu and keeps
+// their receipts. It has no goroutine, clock or I/O, so every replica that
+// applies the same log reaches the same state. It serves the gateway only.
+package ordering
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"math"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/journal"
+)
+
+// never is the deadline of a timer that is not running.
+const never = time.Duration(math.MaxInt64)
+
+// Machine is the state of one partition. The zero value is empty. It is not
+// safe for concurrent use.
+type Machine struct {
+	now     moment
+	streams map[string]*Stream
+}
+
+// moment is the time of the entry last applied.
+type moment struct {
+	clock      time.Duration
+	wallMicros int64
+}
+
+// Apply applies one log entry and returns an outcome for each of its commands.
+// An error means that the entry cannot be read, and the replica must stop.
+func (m *Machine) Apply(data []byte) ([]journal.Outcome, error) {
+	entry, err := journal.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("reading a log entry: %w", err)
+	}
+	m.now = moment{clock: max(m.now.clock, entry.Clock), wallMicros: entry.WallMicros}
+	for _, s := range m.streams {
+		s.advanceTime(m.now)
+	}
+	outcomes := make([]journal.Outcome, len(entry.Commands))
+	for i := range entry.Commands {
+		command := &entry.Commands[i]
+		if command.Configure == nil {
+			outcomes[i] = m.apply(command)
+		} else if err := m.configure(command.Stream, command.Configure); err != nil {
+			return nil, fmt.Errorf("reading the settings of stream %q: %w", command.Stream, err)
+		}
+	}
+	return outcomes, nil
+}
+
+func (m *Machine) configure(name string, settings *journal.Configure) error {
+	s := m.streams[name]
+	if s == nil || s.settings.Incarnation != settings.Incarnation {
+		s = newStream(m.now)
+	}
+	if err := s.configure(settings); err != nil {
+		return err
+	}
+	if m.streams == nil {
+		m.streams = map[string]*Stream{}
+	}
+	m.streams[name] = s
+	return nil
+}
+
+func (m *Machine) apply(command *journal.Command) (outcome journal.Outcome) {
+	s := m.streams[command.Stream]
+	switch {
+	case s == nil:
+		outcome.Err = journal.ErrStale
+	case command.Close:
+		delete(m.streams, command.Stream)
+	case command.Append != nil:
+		outcome.Err = s.append(command.Append)
+	case command.Force:
+		s.queue.forced = s.queue.enqueued
+	case command.Cut != nil && command.Cut.Letters:
+		s.letters.cut(command.Cut.Writer)
+	case command.Cut != nil:
+		s.cut(command.Cut)
+	case command.Done != nil && command.Done.Letters:
+		s.letters.finish(command.Done.Number)
+	case command.Done != nil:
+		s.finish(command.Done)
+	case command.Adjust != nil:
+		outcome.Err = s.adjust(command.Adjust)
+		outcome.Group, _ = s.Group(command.Adjust.Group)
+	default:
+		s.batches.renew(command.Renew, s.now.clock)
+	}
+	return outcome
+}
+
+// Clock returns the time of the last entry.
+func (m *Machine) Clock() time.Duration { return m.now.clock }
+
+// Deadline returns the earliest clock at which a tick would change something.
+func (m *Machine) Deadline() (deadline time.Duration, running bool) {
+	deadline = never
+	for _, s := range m.streams {
+		deadline = min(deadline, s.deadline())
+	}
+	return deadline, deadline != never
+}
+
+// Stream returns the stream of that name, or nil.
+func (m *Machine) Stream(name string) *Stream { return m.streams[name] }
+
+// Streams yields every stream, in no order.
+func (m *Machine) Streams() iter.Seq2[string, *Stream] { return maps.All(m.streams) }
+
+// Bytes returns about how much memory the partition holds.
+func (m *Machine) Bytes() int64 {
+	var total int64
+	for _, s := range m.streams {
+		total += s.queuedBytes() + s.room.bytes + s.groupBytes + s.batches.bytes
+	}
+	return total
+}
+
+// after adds without overflowing, since a timeout can be centuries long.
+func after(start, length time.Duration) time.Duration {
+	if length > never-start {
+		return never
+	}
+	return start + length
+}

@@ -1,0 +1,258 @@
+package ordering
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/internal/wire"
+	"github.com/kudugateway/kudu-gateway/ordering/internal/chain"
+)
+
+const snapshotVersion = 1
+
+// Snapshot returns the whole state, to be written end to end. Queued rows are
+// not copied, and the chunks stay valid while later entries are applied.
+func (m *Machine) Snapshot() [][]byte {
+	c := wire.NewChunkedWriter()
+	m.layout(c)
+	return c.Chunks()
+}
+
+// Restore replaces the state with a snapshot's.
+func (m *Machine) Restore(data []byte) error {
+	restored, c := Machine{streams: map[string]*Stream{}}, wire.NewCopyingReader(data)
+	restored.layout(c)
+	if err := c.Finish(); err != nil {
+		return fmt.Errorf("reading a snapshot: %w", err)
+	}
+	*m = restored
+	return nil
+}
+
+func (m *Machine) layout(c *wire.Codec) {
+	c.Version("a partition's snapshot", snapshotVersion)
+	wire.Int(c, &m.now.clock)
+	wire.Int(c, &m.now.wallMicros)
+	names := slices.Sorted(maps.Keys(m.streams))
+	wire.Slice(c, &names, func(name *string) {
+		c.String(name)
+		if c.Reading() {
+			m.streams[*name] = newStream(m.now)
+		}
+		(&snapshot{c: c, s: m.streams[*name]}).stream()
+	})
+}
+
+// snapshot writes or reads one stream.
+type snapshot struct {
+	c       *wire.Codec
+	s       *Stream
+	tables  wire.Shared[journal.Table]
+	batches wire.Shared[batch]
+	groups  wire.Shared[group]
+}
+
+func (n *snapshot) stream() {
+	c, s := n.c, n.s
+	s.settings.Layout(c)
+	if c.Reading() && !c.Failed() {
+		c.Fail(s.configure(new(s.settings)))
+	}
+	n.table(&s.table)
+	c.String(&s.halted)
+	c.Uint64(&s.cursor)
+	journal.CountsLayout(c, &s.totals)
+	n.shelves()
+	n.counters()
+	n.room()
+	n.queue()
+	n.letters()
+}
+
+// list codes the items of a chain. When reading, it hands each to restore.
+func list[T any, P chain.Item[T]](c *wire.Codec, items *chain.List[T, P], code func(**T), restore func(*T)) {
+	pointers := slices.Collect(items.All())
+	wire.Slice(c, &pointers, code)
+	if !c.Reading() || c.Failed() {
+		return
+	}
+	for _, item := range pointers {
+		if link := P(item).Links(); *link != (chain.Link[T]{}) || items.First() == item {
+			c.Fail(wire.ErrCorrupt)
+			return
+		}
+		restore(item)
+	}
+}
+
+func (n *snapshot) table(table **journal.Table) {
+	n.tables.Code(n.c, table, func(t *journal.Table) { t.Layout(n.c) })
+}
+
+func (n *snapshot) batch(pointer **batch) {
+	c := n.c
+	n.batches.Code(c, pointer, func(b *batch) {
+		c.String(&b.id)
+		c.String(&b.digest)
+		b.Layout(c)
+		c.Bool(&b.detailed)
+		c.Bool(&b.answered)
+		wire.Int(c, &b.since)
+		wire.Int(c, &b.bytes)
+	})
+}
+
+func (n *snapshot) shelves() {
+	all := &n.s.batches
+	for at := unfinished; at < shelves; at++ {
+		list(n.c, &all.shelves[at], n.batch, func(b *batch) {
+			all.byID[b.id] = b
+			all.bytes += b.bytes
+			all.shelve(b, at, b.since)
+		})
+	}
+}
+
+func (n *snapshot) counters() {
+	c, s := n.c, n.s
+	names := slices.Sorted(maps.Keys(s.counters))
+	wire.Slice(c, &names, func(name *string) {
+		c.String(name)
+		if c.Failed() || s.definition.Sequence == nil {
+			c.Fail(wire.ErrCorrupt)
+			return
+		}
+		wire.Int(c, s.counter([]byte(*name)))
+	})
+}
+
+func (n *snapshot) rows(r *rows) {
+	c := n.c
+	c.Bytes(&r.records)
+	if len(r.records) == 0 {
+		// A unit that only uses up a number may outlive its batch's receipt.
+		if c.Reading() {
+			r.batch = new(batch)
+		}
+		return
+	}
+	n.batch(&r.batch)
+	n.table(&r.table)
+	if c.Reading() && !journal.Each(r.records, func(record *journal.Record, _ []byte) { r.include(record) }) {
+		c.Fail(wire.ErrCorrupt)
+	}
+}
+
+func (n *snapshot) group(pointer **group) {
+	c := n.c
+	n.groups.Code(c, pointer, func(g *group) {
+		c.String(&g.name)
+		wire.Int(c, &g.next)
+		wire.Int(c, &g.maximum)
+		c.Bool(&g.bounded)
+		c.Bool(&g.closed)
+		wire.Int(c, &g.touched)
+	})
+}
+
+func (n *snapshot) room() {
+	c, room := n.c, &n.s.room
+	wire.Int(c, &room.clock)
+	c.Uint64(&room.arrivals)
+	list(c, &room.idle, n.group, n.s.addGroup)
+	list(c, &room.units, n.unit, func(u *unit) {
+		room.enter(u)
+		// Only batch_output leaves a unit in the room after its turn.
+		if g := u.group; u.order < g.next {
+			g.held = append(g.held, u)
+		} else {
+			g.early.push(u)
+		}
+	})
+	if c.Reading() {
+		for _, g := range room.groups {
+			slices.SortFunc(g.held, func(a, b *unit) int { return cmp.Compare(a.order, b.order) })
+		}
+	}
+}
+
+func (n *snapshot) unit(pointer **unit) {
+	c := n.c
+	if c.Reading() {
+		*pointer = new(unit)
+	}
+	u := *pointer
+	n.rows(&u.rows)
+	n.group(&u.group)
+	wire.Int(c, &u.order)
+	c.Uint64(&u.arrival)
+	wire.Int(c, &u.since)
+	wire.Int(c, &u.wallMicros)
+}
+
+// segments returns how many rows they hold.
+func (n *snapshot) segments(segments *[]segment) (count uint64) {
+	c := n.c
+	wire.Slice(c, segments, func(g *segment) {
+		n.rows(&g.rows)
+		wire.Slice(c, &g.numbers, func(number *int64) { wire.Int(c, number) })
+		wire.Int(c, &g.since)
+		c.Bool(&g.endsUnit)
+		if g.count == 0 || g.numbers != nil && len(g.numbers) != g.count {
+			c.Fail(wire.ErrCorrupt)
+		}
+		if count += uint64(g.count); c.Reading() {
+			n.s.queue.bytes += g.bytes()
+		}
+	})
+	return count
+}
+
+func (n *snapshot) queue() {
+	c, q := n.c, &n.s.queue
+	c.Uint64(&q.flushes)
+	c.Uint64(&q.finished)
+	c.Uint64(&q.forced)
+	taken := q.finished
+	wire.Optional(c, &q.open, func(open *flush) {
+		c.Uint64(&open.writer)
+		wire.Int(c, &open.wallMicros)
+		count := n.segments(&open.segments)
+		wire.Slice(c, &open.settled, c.Bool)
+		if count == 0 || open.settled != nil && uint64(len(open.settled)) != count {
+			c.Fail(wire.ErrCorrupt)
+		}
+		taken += count
+	})
+	q.taken, q.enqueued = taken, taken+n.segments(&q.segments)
+}
+
+func (n *snapshot) letters() {
+	c, l := n.c, &n.s.letters
+	c.Uint64(&l.serial)
+	c.Uint64(&l.flushes)
+	c.Uint64(&l.writer)
+	wire.Int(c, &l.open)
+	wire.Slice(c, &l.queued, func(letter *journal.Letter) {
+		c.Uint64(&letter.Serial)
+		wire.Int(c, &letter.WallMicros)
+		c.String(&letter.Batch)
+		wire.Int(c, &letter.Index)
+		c.String(&letter.Group)
+		wire.Optional(c, &letter.Sequence, func(number *int64) { wire.Int(c, number) })
+		letter.Layout(c)
+		isRow := letter.Table != nil
+		if c.Bool(&isRow); isRow {
+			n.table(&letter.Table)
+		}
+		if c.Reading() {
+			l.bytes += letterBytes(letter)
+		}
+	})
+	if l.open < 0 || l.open > len(l.queued) {
+		c.Fail(wire.ErrCorrupt)
+	}
+}

@@ -1,0 +1,198 @@
+package ordering
+
+import (
+	"bytes"
+	"encoding/json"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/wire"
+)
+
+// Stream is one stream's share of a partition. Its exported methods only read.
+type Stream struct {
+	settings   journal.Configure
+	definition *stream.Definition
+	table      *journal.Table
+	now        moment
+	// halted is why on_error: pause stopped this partition, or empty.
+	halted string
+	cursor uint64
+	totals api.Counts
+
+	batches    batches
+	room       room
+	counters   map[string]*int64
+	groupBytes int64 // of order groups and counters
+	queue      queue
+	letters    letters
+}
+
+func newStream(now moment) *Stream {
+	return &Stream{
+		now:      now,
+		batches:  batches{byID: map[string]*batch{}},
+		room:     room{groups: map[string]*group{}},
+		counters: map[string]*int64{},
+	}
+}
+
+func (s *Stream) configure(settings *journal.Configure) error {
+	definition := new(stream.Definition)
+	if err := json.Unmarshal(settings.Definition, definition); err != nil {
+		return err
+	}
+	if s.definition != nil {
+		if err := s.definition.CheckChange(definition); err != nil {
+			return err
+		}
+	}
+	if settings.Resumes != s.settings.Resumes {
+		s.halted = ""
+	}
+	s.settings, s.definition = *settings, definition
+	s.settings.Definition = bytes.Clone(settings.Definition)
+	s.settings.Table.Schema = bytes.Clone(settings.Table.Schema)
+	if table := s.settings.Table; s.table == nil || s.table.ID != table.ID || !bytes.Equal(s.table.Schema, table.Schema) {
+		s.table = &table
+	}
+	return nil
+}
+
+func (s *Stream) stopped() bool { return s.settings.Paused || s.halted != "" }
+
+func (s *Stream) queuedBytes() int64 { return s.queue.bytes + s.letters.bytes }
+
+func (s *Stream) full() bool { return s.queuedBytes() >= s.settings.QueueBytes }
+
+// timersRun is false while the awaited record could not get in, or would not go out.
+func (s *Stream) timersRun() bool {
+	return s.definition.EnforceOrder != nil && !s.stopped() && !s.full()
+}
+
+func (s *Stream) advanceTime(now moment) {
+	elapsed := now.clock - s.now.clock
+	s.now = now
+	if s.timersRun() {
+		s.room.clock += elapsed
+		s.fireTimers()
+	}
+	s.batches.expire(now.clock, s.keepReceipts())
+}
+
+// keepReceipts outlasts the dedupe window by the time between two renewals.
+func (s *Stream) keepReceipts() time.Duration {
+	return after(time.Duration(s.definition.DedupeWindow), s.RenewEvery())
+}
+
+// RenewEvery is how often the other partitions must be told of Unfinished
+// batches, for a key to last the dedupe window after its whole batch is final.
+func (s *Stream) RenewEvery() time.Duration { return time.Duration(s.definition.DedupeWindow) / 4 }
+
+func (s *Stream) deadline() time.Duration {
+	deadline := s.batches.deadline(s.keepReceipts())
+	if !s.timersRun() {
+		return deadline
+	}
+	if due := s.nextTimer(); due != never {
+		deadline = min(deadline, after(s.now.clock, max(0, due-s.room.clock)))
+	}
+	return deadline
+}
+
+// known reports whether the part was accepted before, or why it cannot be now.
+func (s *Stream) known(part *journal.Part) (bool, error) {
+	earlier := s.batches.byID[part.Batch]
+	switch {
+	case part.Cursor != 0 && part.Cursor <= s.cursor:
+		return true, nil
+	case earlier != nil && earlier.digest != part.Digest:
+		return false, journal.ErrKeyReused
+	case earlier != nil:
+		return true, nil
+	case part.Generation != s.settings.Generation:
+		return false, journal.ErrStale
+	case s.settings.Closing:
+		return false, journal.ErrClosing
+	}
+	return false, nil
+}
+
+func (s *Stream) append(part *journal.Part) error {
+	s.batches.answered(part.Answered, s.now.clock)
+	if known, err := s.known(part); known || err != nil {
+		return err
+	}
+	s.cursor = max(s.cursor, part.Cursor)
+	b := s.batches.open(part)
+	// A copy, so that the rows of a stalled stream do not keep whole entries in memory.
+	records := bytes.Clone(part.Records)
+	if s.definition.EnforceOrder != nil && !part.Replay {
+		s.appendOrdered(b, records, part.WholeRequest)
+	} else {
+		s.appendPlain(b, records)
+	}
+	s.batches.accepted(b, s.now.clock)
+	return nil
+}
+
+// appendPlain queues each run of valid rows as it stands.
+func (s *Stream) appendPlain(b *batch, records []byte) {
+	run, start, end := rows{batch: b, table: s.table}, 0, 0
+	enqueueRun := func() {
+		run.records = records[start:end]
+		s.enqueue(run, received)
+		run.count, run.uncounted = 0, 0
+	}
+	journal.Each(records, func(record *journal.Record, packed []byte) {
+		if s.settleUnwritable(b, record) {
+			enqueueRun()
+			start = end + len(packed)
+		} else {
+			run.include(record)
+		}
+		end += len(packed)
+	})
+	enqueueRun()
+	s.queue.endUnit()
+}
+
+// settleUnwritable gives a record without a row its verdict, and reports whether it did.
+func (s *Stream) settleUnwritable(b *batch, record *journal.Record) bool {
+	switch {
+	case !record.Is(journal.Invalid | journal.Dropped):
+		return false
+	case record.Is(journal.Uncounted):
+	case record.Is(journal.Dropped):
+		s.moveRecord(b, record, received, skipped)
+	default:
+		var fault journal.Fault
+		fault.Layout(wire.NewReader(record.Payload))
+		s.moveRecord(b, record, received, failed)
+		s.bury(b, record, 0, journal.Letter{Fault: fault})
+	}
+	return true
+}
+
+// Settings returns the settings in force, which must not be modified.
+func (s *Stream) Settings() (*journal.Configure, *stream.Definition) {
+	return &s.settings, s.definition
+}
+
+// Load returns the stream's totals and what it holds at the given clock.
+func (s *Stream) Load(clock time.Duration) api.Load {
+	load := api.Load{
+		Totals:            s.totals,
+		QueuedBytes:       s.queuedBytes(),
+		WaitingBytes:      s.room.bytes,
+		DeadLettersQueued: len(s.letters.queued),
+		Groups:            max(len(s.room.groups), len(s.counters)),
+		Stall:             s.halted,
+	}
+	if oldest := s.queue.oldest(); oldest != nil {
+		load.OldestSeconds = (clock - oldest.since).Seconds()
+	}
+	return load
+}

@@ -1,0 +1,147 @@
+package ordering
+
+import (
+	"slices"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/journal"
+)
+
+// state is where a record is. Records change state only through move, which
+// keeps a receipt's counts adding up.
+type state int
+
+const (
+	received state = iota // just arrived
+	waiting
+	queued
+	written
+	failed
+	skipped
+	unconfirmed
+)
+
+var stateNames = [...]string{
+	waiting: api.StatusWaiting, queued: api.StatusQueued, written: api.StatusWritten,
+	failed: api.StatusFailed, skipped: api.StatusSkipped, unconfirmed: api.StatusUnconfirmed,
+}
+
+func (s state) count(counts *api.Counts) *int {
+	switch s {
+	case waiting:
+		return &counts.Waiting
+	case queued:
+		return &counts.Queued
+	case written:
+		return &counts.Written
+	case failed:
+		return &counts.Failed
+	case skipped:
+		return &counts.Skipped
+	case unconfirmed:
+		return &counts.Unconfirmed
+	default:
+		return &counts.Received
+	}
+}
+
+func shift(counts *api.Counts, from, to state, records int) {
+	if from == received {
+		counts.Received += records
+	} else {
+		*from.count(counts) -= records
+	}
+	*to.count(counts) += records
+}
+
+// rows is a run of packed records of one batch, each with a row of one table version.
+type rows struct {
+	batch     *batch
+	table     *journal.Table
+	records   []byte
+	count     int
+	uncounted int // how many of count no receipt shows
+}
+
+func (r *rows) include(record *journal.Record) {
+	r.count++
+	if record.Is(journal.Uncounted) {
+		r.uncounted++
+	}
+}
+
+// recount moves a batch's counts, but not its results.
+func (s *Stream) recount(r *rows, from, to state) {
+	shift(&r.batch.Counts, from, to, r.count-r.uncounted)
+	shift(&s.totals, from, to, r.count-r.uncounted)
+	if from == received {
+		r.batch.Uncounted += r.uncounted
+	}
+	if to >= written {
+		r.batch.Uncounted -= r.uncounted
+	}
+}
+
+func (s *Stream) move(r *rows, from, to state) {
+	s.recount(r, from, to)
+	r.eachResult(func(result *api.Result) { result.Status = stateNames[to] })
+}
+
+func (s *Stream) moveRecord(b *batch, record *journal.Record, from, to state) {
+	one := rows{batch: b}
+	one.include(record)
+	s.recount(&one, from, to)
+	if result := b.result(record); result != nil {
+		result.Status = stateNames[to]
+	}
+}
+
+// reject makes dead letters of rows that will not be queued.
+func (s *Stream) reject(r *rows, from, to state, code, message string) {
+	s.move(r, from, to)
+	journal.Each(r.records, func(record *journal.Record, _ []byte) {
+		fault := journal.Fault{Reason: journal.Reason{Code: code, Message: message}, Source: record.Payload}
+		s.bury(r.batch, record, 0, journal.Letter{Fault: fault, Table: r.table})
+	})
+	s.batches.review(r.batch, s.now.clock)
+}
+
+func (s *Stream) markOvertook(r *rows) {
+	r.batch.Counts.Overtook += r.count - r.uncounted
+	s.totals.Overtook += r.count - r.uncounted
+	r.eachResult(func(result *api.Result) { result.Overtook = true })
+}
+
+func (b *batch) listResults(records []byte) int {
+	journal.Each(records, func(record *journal.Record, _ []byte) {
+		if !record.Is(journal.Uncounted) {
+			b.Results = append(b.Results, api.Result{Index: record.Index})
+		}
+	})
+	return len(b.Results)
+}
+
+// result returns nil unless the batch keeps one for the record.
+func (b *batch) result(record *journal.Record) *api.Result {
+	if !b.detailed || record.Is(journal.Uncounted) {
+		return nil
+	}
+	at, found := slices.BinarySearchFunc(b.Results, record.Index, func(result api.Result, index int) int {
+		return result.Index - index
+	})
+	if !found {
+		return nil
+	}
+	return &b.Results[at]
+}
+
+func (r *rows) eachResult(visit func(*api.Result)) {
+	if !r.batch.detailed {
+		return
+	}
+	journal.Each(r.records, func(record *journal.Record, _ []byte) {
+		if result := r.batch.result(record); result != nil {
+			visit(result)
+		}
+	})
+}
