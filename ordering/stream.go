@@ -55,7 +55,7 @@ func (s *Stream) configure(settings *journal.Configure) error {
 	s.settings, s.definition = *settings, definition
 	s.settings.Definition = bytes.Clone(settings.Definition)
 	s.settings.Table.Schema = bytes.Clone(settings.Table.Schema)
-	if table := s.settings.Table; s.table == nil || s.table.ID != table.ID || !bytes.Equal(s.table.Schema, table.Schema) {
+	if table := s.settings.Table; s.table == nil || !s.table.Equal(&table) {
 		s.table = &table
 	}
 	return nil

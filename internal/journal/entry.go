@@ -2,6 +2,7 @@
 package journal
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/wire"
@@ -46,9 +47,10 @@ type Configure struct {
 
 // Table is the version of a Kudu table that rows were encoded for.
 type Table struct {
-	ID          string
-	Schema      []byte
-	RowOverhead int // the most that a row grows on its way to Kudu
+	ID             string
+	Schema         []byte
+	SequenceColumn string
+	RowOverhead    int // the most that a row grows on its way to Kudu
 }
 
 // Part is one partition's share of a request.
@@ -157,7 +159,13 @@ func (s *Configure) Layout(c *wire.Codec) {
 func (t *Table) Layout(c *wire.Codec) {
 	c.String(&t.ID)
 	c.Bytes(&t.Schema)
+	c.String(&t.SequenceColumn)
 	wire.Int(c, &t.RowOverhead)
+}
+
+// Equal reports whether rows of one can share a flush with rows of the other.
+func (t *Table) Equal(other *Table) bool {
+	return t.ID == other.ID && t.SequenceColumn == other.SequenceColumn && bytes.Equal(t.Schema, other.Schema)
 }
 
 // Layout describes the part to c. Reading checks that the records are whole.

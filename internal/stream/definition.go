@@ -115,6 +115,8 @@ type Flush struct {
 type Timestamps struct {
 	Unit string `json:"unit,omitempty"` // s, ms, us or ns
 	Zone string `json:"zone,omitempty"`
+	// Truncate drops digits below a microsecond, which are otherwise refused.
+	Truncate bool `json:"truncate,omitempty"`
 }
 
 // CSV settles what a CSV body leaves open.

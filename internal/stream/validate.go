@@ -20,6 +20,9 @@ const (
 	minQueueBytes = 1 << 10
 )
 
+// MaxSequence is the highest that a counter can be set, far enough from overflow that none gets there.
+const MaxSequence = 1 << 62
+
 // Operations lists the values of the operation setting.
 var Operations = []string{
 	"insert", "insert_ignore", "upsert", "upsert_ignore", "update", "update_ignore", "delete", "delete_ignore",
@@ -124,6 +127,7 @@ func (s *Sequence) validate() error {
 	}
 	return cmp.Or(
 		require(s.Column != "", "sequence.column is missing: name the column that takes the numbers"),
+		require(s.Start <= MaxSequence, "sequence.start must be at most 2^62"),
 		checkTemplate("sequence.group", s.Group),
 	)
 }
