@@ -1,0 +1,169 @@
+package sink
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/kudu"
+)
+
+const (
+	defaultPageLetters = 100
+	pageBytes          = 8 << 20 // a page ends with the letter that reaches this
+	deletesPerRequest  = 5000
+)
+
+// DeadLetterFilter picks the dead letters of one stream. Its other fields narrow the choice unless they are zero.
+type DeadLetterFilter struct {
+	Stream string
+	After  string // an ID
+	Code   string
+	Batch  string
+	IDs    []string  // empty but not nil picks nothing
+	Since  time.Time // inclusive
+	Until  time.Time // exclusive
+	Limit  int       // zero lists 100, and deletes all
+}
+
+func (f *DeadLetterFilter) predicates() []kudu.Predicate {
+	name := func(column int) string { return letterColumns[column].Name }
+	list := []kudu.Predicate{kudu.Equal(name(colStream), []byte(f.Stream))}
+	if f.After != "" {
+		list = append(list, kudu.Greater(name(colID), []byte(f.After)))
+	}
+	if f.Code != "" {
+		list = append(list, kudu.Equal(name(colCode), []byte(f.Code)))
+	}
+	if f.Batch != "" {
+		list = append(list, kudu.Equal(name(colBatchDigest), batchDigest(f.Batch)))
+	}
+	if f.IDs != nil {
+		ids := make([][]byte, len(f.IDs))
+		for i, id := range f.IDs {
+			ids[i] = []byte(id)
+		}
+		list = append(list, kudu.In(name(colID), ids...))
+	}
+	if !f.Since.IsZero() {
+		list = append(list, kudu.AtLeast(name(colTime), timeCell(f.Since)))
+	}
+	if !f.Until.IsZero() {
+		list = append(list, kudu.Less(name(colTime), timeCell(f.Until)))
+	}
+	return list
+}
+
+func timeCell(t time.Time) []byte {
+	return binary.LittleEndian.AppendUint64(nil, uint64(t.UnixMicro()))
+}
+
+// errEnough ends a scan early.
+var errEnough = errors.New("enough")
+
+// DeadLetters returns a page of letters in ID order, and the After of the next page, or "" if there is none.
+// A page of large letters may be shorter than the limit.
+func (w *Writer) DeadLetters(ctx context.Context, filter DeadLetterFilter) (page []DeadLetter, next string, err error) {
+	table, err := w.openLetterTable(ctx)
+	if table == nil {
+		return nil, "", err
+	}
+	limit, size := cmp.Or(max(filter.Limit, 0), defaultPageLetters), 0
+	var reader letterReader
+	err = table.Scan(ctx, kudu.ScanSpec{Predicates: filter.predicates(), Ordered: true}, func(row *kudu.RowBuilder) error {
+		if len(page) >= limit || size >= pageBytes {
+			next = page[len(page)-1].ID
+			return errEnough
+		}
+		letter, complete, err := reader.read(row)
+		if complete {
+			page = append(page, letter)
+			size += letter.size()
+		}
+		return err
+	})
+	if err != nil && !errors.Is(err, errEnough) {
+		return nil, "", err
+	}
+	return page, next, nil
+}
+
+func (l *DeadLetter) size() int {
+	const otherFields = 256
+	return otherFields + len(l.Batch) + len(l.Group) + len(l.Column) + len(l.Message) + len(l.Record)
+}
+
+// DeleteDeadLetters deletes the chosen letters and returns how many, also when it fails part of the way.
+func (w *Writer) DeleteDeadLetters(ctx context.Context, filter DeadLetterFilter) (int, error) {
+	table, err := w.openLetterTable(ctx)
+	if table == nil {
+		return 0, err
+	}
+	spec := kudu.ScanSpec{Predicates: filter.predicates(), Ordered: true}
+	for _, column := range letterColumns[:colPart+1] {
+		spec.Columns = append(spec.Columns, column.Name)
+	}
+	purge, chosen := letterPurge{table: table}, 0
+	err = table.Scan(ctx, spec, func(row *kudu.RowBuilder) error {
+		first := row.Int(colPart) == 0
+		if first {
+			if chosen++; filter.Limit > 0 && chosen > filter.Limit {
+				return errEnough
+			}
+		}
+		purge.rows, purge.first = append(purge.rows, row.AppendRow(nil, kudu.Delete)), append(purge.first, first)
+		if len(purge.rows) < deletesPerRequest {
+			return nil
+		}
+		return purge.send(ctx)
+	})
+	if err == nil || errors.Is(err, errEnough) {
+		err = purge.send(ctx)
+	}
+	return purge.deleted, err
+}
+
+// letterPurge deletes parts, and counts a letter when its first part goes.
+type letterPurge struct {
+	table   *kudu.Table
+	rows    []kudu.Row
+	first   []bool
+	deleted int
+}
+
+func (p *letterPurge) send(ctx context.Context) error {
+	rowErrors, err := p.table.Write(ctx, p.rows)
+	if err != nil {
+		return err
+	}
+	for _, rowError := range rowErrors {
+		if rowError.Code != kudu.RowNotFound { // another purge got there first
+			return errors.New("cannot delete a dead letter: " + rowError.Message)
+		}
+		p.first[rowError.Position] = false
+	}
+	for _, first := range p.first {
+		if first {
+			p.deleted++
+		}
+	}
+	p.rows, p.first = p.rows[:0], p.first[:0]
+	return nil
+}
+
+// openLetterTable returns neither table nor error before the first dead letter has made the table.
+func (w *Writer) openLetterTable(ctx context.Context) (*kudu.Table, error) {
+	table, err := w.tables.lookUp(ctx, w.config.DeadLetterTable)
+	if errors.Is(err, kudu.ErrTableNotFound) {
+		return nil, nil
+	}
+	if err == nil {
+		err = checkLetterTable(table)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return table, nil
+}

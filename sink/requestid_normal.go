@@ -1,0 +1,5 @@
+//go:build !faults
+
+package sink
+
+func requestIDsOff() bool { return false }

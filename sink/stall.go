@@ -1,0 +1,91 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/kudu"
+)
+
+const (
+	firstBackoff   = 10 * time.Millisecond
+	longestBackoff = 500 * time.Millisecond
+	// Shorter trouble, such as a column that was just renamed, is not worth showing.
+	stallAfter = 500 * time.Millisecond
+)
+
+// stall paces the retries of one flush and tells its owner why they are needed.
+type stall struct {
+	owner  Owner
+	logger *slog.Logger
+	table  string
+	id     FlushID
+	start  time.Time
+	delay  time.Duration
+	reason string
+	logged time.Time
+}
+
+func (w *Writer) newStall(table string, id FlushID, owner Owner) *stall {
+	return &stall{owner: owner, logger: w.config.Logger, table: table, id: id, start: time.Now(), delay: firstBackoff}
+}
+
+// backOff waits before the next try. It fails only when ctx ends.
+func (s *stall) backOff(ctx context.Context, cause error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if time.Since(s.start) >= stallAfter {
+		s.show(s.explain(cause))
+	}
+	pause := s.delay/2 + rand.N(s.delay/2)
+	s.delay = min(2*s.delay, longestBackoff)
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(pause):
+		return nil
+	}
+}
+
+func (s *stall) show(reason string) {
+	if reason == s.reason {
+		return
+	}
+	s.reason = reason
+	s.owner.Stalled(reason)
+	if time.Since(s.logged) >= 10*time.Second {
+		s.logged = time.Now()
+		s.logger.Warn("flush stalled", "table", s.table, "partition", s.id.Partition, "reason", reason)
+	}
+}
+
+func (s *stall) end() {
+	if s.reason != "" {
+		s.owner.Stalled("")
+		s.logger.Info("stall ended", "table", s.table, "partition", s.id.Partition, "after", time.Since(s.start))
+	}
+}
+
+// explained is a cause whose text is already a reason to show.
+type explained struct{ error }
+
+func (s *stall) explain(cause error) string {
+	var ready explained
+	switch {
+	case errors.As(cause, &ready):
+		return ready.Error()
+	case errors.Is(cause, kudu.ErrTableNotFound):
+		return fmt.Sprintf("table %q does not exist: its records stay queued until it is made again", s.table)
+	case errors.Is(cause, kudu.ErrNoTablet):
+		return fmt.Sprintf("waiting for a range partition: no tablet of table %q covers some queued rows", s.table)
+	case errors.Is(cause, kudu.ErrSchemaMismatch):
+		return fmt.Sprintf("Kudu refuses the rows for table %q, which may be in the middle of a change: %v", s.table, cause)
+	default:
+		return fmt.Sprintf("Kudu is not taking writes for table %q: %v", s.table, cause)
+	}
+}

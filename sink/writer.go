@@ -1,0 +1,122 @@
+// Package sink decides when a stream's queued rows are flushed, writes each flush to Kudu exactly once with a
+// verdict for every row, and keeps the dead-letter table. docs/exactly-once.md explains the protocol.
+package sink
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/kudu"
+)
+
+// FlushID names a flush for good. Kudu does not compare bodies, so one id must always come with the same rows
+// in the same order.
+type FlushID struct {
+	Writer      uint64 // drawn by the owner that cut the flush
+	Incarnation uint64 // of the stream
+	Number      uint64 // rises with each flush
+	Partition   int
+}
+
+// Row is one row of a Flush.
+type Row struct {
+	Data     kudu.Row // never modified
+	Sequence int64
+	Numbered bool // Sequence goes into the flush's SequenceColumn
+	Settled  bool // its verdict is already logged, so it is left out
+}
+
+// Flush is a fixed list of rows for one table: about 8 MiB at most, plus one row.
+type Flush struct {
+	ID             FlushID
+	Table          string
+	TableID        string       // of the table that Schema came from
+	Schema         *kudu.Schema // what Rows were encoded under
+	SequenceColumn string       // a name in Schema
+	Rows           []Row
+	Resent         bool      // another owner or an earlier run may have sent it
+	CutAt          time.Time // by the wall clock
+	WaitForTablet  bool      // a row outside every range partition waits, instead of failing
+}
+
+// Failure is the verdict of a row that was not written, or cannot be confirmed.
+type Failure struct {
+	Position int // in Flush.Rows
+	Code     string
+	Column   string // empty unless one column is to blame
+	Message  string
+}
+
+// Verdicts settles rows of a flush. Those without a Failure were written.
+type Verdicts struct {
+	Positions []int     // ascending; nil means all that remained, and the flush is finished
+	Failures  []Failure // by ascending position
+}
+
+// Owner is the partition's owner, on whose behalf a flush is written.
+type Owner interface {
+	// Verify fails unless the node still owns the partition. It is called from several goroutines at once.
+	Verify(ctx context.Context) error
+	// Settle takes verdicts to be logged. It must not block.
+	Settle(Verdicts)
+	// Stalled says why the flush is not moving, or "" once it moves again.
+	Stalled(reason string)
+}
+
+// Config configures a Writer. Only Client is required.
+type Config struct {
+	Client          *kudu.Client
+	DeadLetterTable string // default gateway_dead_letters
+	// KuduMemory is how long Kudu remembers a writer: its --remember_clients_ttl_ms. The default is an hour.
+	KuduMemory time.Duration
+	Logger     *slog.Logger
+	// OnSchemaChange is told when a flush finds its table altered or made again. It must not block.
+	OnSchemaChange func(table string)
+}
+
+// Writer writes flushes and dead letters. It is safe for concurrent use.
+type Writer struct {
+	config Config
+	tables *tableCache
+}
+
+// NewWriter returns a Writer. It does not contact Kudu.
+func NewWriter(config Config) *Writer {
+	config.DeadLetterTable = cmp.Or(config.DeadLetterTable, "gateway_dead_letters")
+	config.KuduMemory = cmp.Or(config.KuduMemory, time.Hour)
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	if config.OnSchemaChange == nil {
+		config.OnSchemaChange = func(string) {}
+	}
+	return &Writer{config: config, tables: newTableCache(config.Client)}
+}
+
+// Write writes a flush and settles every row with the owner. It retries whatever Kudu does: it returns nil after
+// the final Settle, or else ctx's error.
+func (w *Writer) Write(ctx context.Context, flush Flush, owner Owner) error {
+	stall := w.newStall(flush.Table, flush.ID, owner)
+	defer stall.end()
+	d := newDelivery(&flush, owner, stall)
+	d.lane, d.memory = rowLane, w.config.KuduMemory
+	reported := false
+	d.open = func(ctx context.Context) (*kudu.Table, error) {
+		// A cached table that differs may be the older of the two, and the flush's new columns would look dropped.
+		table, err := w.tables.get(ctx, flush.Table, flush.builtFor)
+		if err == nil && !reported && !flush.builtFor(table) {
+			reported = true
+			w.config.OnSchemaChange(flush.Table)
+		}
+		return table, err
+	}
+	if err := d.run(ctx, splitByWidth(&flush)); err != nil {
+		return err
+	}
+	owner.Settle(Verdicts{Failures: d.takeFailures()})
+	return nil
+}
+
+func (f *Flush) builtFor(table *kudu.Table) bool {
+	return f.TableID == table.ID() && f.Schema.Equal(table.Schema())
+}
