@@ -1,0 +1,124 @@
+// Package codecs reads request bodies in Avro, JSON and CSV straight into Kudu rows.
+// docs/formats.md describes the formats, and docs/conversions.md what becomes of each value.
+package codecs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/kudugateway/kudu-gateway/codecs/internal/avro"
+	"github.com/kudugateway/kudu-gateway/codecs/internal/mapping"
+	"github.com/kudugateway/kudu-gateway/internal/badbody"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/kudu"
+)
+
+// An error that refuses a whole body matches one of these. Its message names the cause and the remedy.
+var (
+	ErrMalformed   = badbody.ErrMalformed   // the body is broken, cut off or ambiguous
+	ErrTooLarge    = badbody.ErrTooLarge    // it passes a limit
+	ErrUnsupported = badbody.ErrUnsupported // its format, charset or codec is not supported
+	ErrUnavailable = badbody.ErrUnavailable // the schema registry did not answer; the body may be fine
+)
+
+const (
+	defaultMaxInflated = 128 << 20
+	defaultMaxDepth    = 64
+	// deepestLimit keeps recursion far from the end of a goroutine's stack, whatever MaxDepth says.
+	deepestLimit = 10000
+)
+
+// Limits bound the work on one body. Zero means the default.
+type Limits struct {
+	MaxInflated int64 // bytes of all the compressed blocks of an Avro file; 128 MiB
+	MaxDepth    int   // of nesting; 64
+}
+
+// Body is a request's body and what is known about it.
+type Body struct {
+	Data        []byte // with any Content-Encoding undone; never modified
+	ContentType string
+	Operation   string // replaces the stream's operation; a record's own still wins
+	// WriterSchema, if not nil, makes Data a run of bare Avro datums.
+	WriterSchema []byte
+	// Schemas finds the schema of Avro's single-object encoding. It may be nil.
+	Schemas func(fingerprint uint64) ([]byte, bool)
+	Limits  Limits
+	// Reserve, if not nil, is called before a large buffer is taken. Its error is returned as it is.
+	Reserve func(bytes int64) error
+	// Replay says that Data is the Source of one record.
+	Replay bool
+}
+
+// Decoder reads the bodies of one stream for one schema of its table. It is safe for concurrent use.
+type Decoder struct {
+	layout      *mapping.Layout
+	recordsPath string
+	debezium    bool
+	csv         csvSettings
+	registry    *url.URL
+
+	plans          cache[*plan]         // by schema text
+	registered     cache[*plan]         // by Confluent header
+	connectSchemas cache[connectSchema] // by schema text
+	runs           sync.Pool
+}
+
+// NewDecoder says why, if the definition cannot work with the table.
+//
+// Each of captures is a column's name or else a field's path, whose value every Record reports.
+// The column of def.Sequence is left unset for the caller to fill.
+func NewDecoder(def *stream.Definition, table *kudu.Schema, captures []string) (*Decoder, error) {
+	layout, err := mapping.NewLayout(def, table, captures)
+	if err != nil {
+		return nil, err
+	}
+	d := &Decoder{layout: layout, recordsPath: def.RecordsPath, debezium: def.Envelope == stream.Debezium}
+	if d.csv, err = newCSVSettings(def.CSV); err != nil {
+		return nil, err
+	}
+	if def.SchemaRegistry != "" {
+		if d.registry, err = url.Parse(def.SchemaRegistry); err != nil {
+			return nil, errors.New("schema_registry is not a URL")
+		}
+	}
+	return d, nil
+}
+
+// Decode calls emit for each record in order, and returns emit's error as it is.
+// A body may turn out to be broken after some of its records were emitted.
+func (d *Decoder) Decode(ctx context.Context, body Body, emit func(*Record) error) error {
+	op := d.layout.Operation
+	if body.Operation != "" {
+		var known bool
+		if op, known = kudu.ParseOp(body.Operation); !known {
+			return badbody.Malformed("the operation %s is not one of %s", badbody.Quote(body.Operation), strings.Join(stream.Operations, ", "))
+		}
+	}
+	body.Limits.MaxInflated = cmp.Or(body.Limits.MaxInflated, defaultMaxInflated)
+	body.Limits.MaxDepth = max(1, min(cmp.Or(body.Limits.MaxDepth, defaultMaxDepth), deepestLimit))
+
+	r, pooled := d.runs.Get().(*run)
+	if !pooled {
+		r = &run{Decoder: d, frame: mapping.NewFrame(d.layout)}
+	}
+	r.start(body, op, emit)
+	err := r.decode(ctx)
+	if r.finish() {
+		d.runs.Put(r)
+	}
+	return err
+}
+
+// Fingerprint returns the CRC-64-AVRO of a schema's Parsing Canonical Form, by which the single-object encoding names it.
+func Fingerprint(avroSchema []byte) (uint64, error) {
+	schema, err := avro.Parse(avroSchema)
+	if err != nil {
+		return 0, err
+	}
+	return schema.Fingerprint(), nil
+}

@@ -1,0 +1,223 @@
+// Package jsonscan reads JSON (RFC 8259) strictly, in place and without allocating.
+package jsonscan
+
+import (
+	"bytes"
+
+	"github.com/kudugateway/kudu-gateway/internal/badbody"
+)
+
+// Kind is the kind of a JSON value.
+type Kind uint8
+
+// The kinds of value. Invalid is returned after an error.
+const (
+	Invalid Kind = iota
+	Null
+	False
+	True
+	Number
+	String
+	Object
+	Array
+)
+
+// Scanner walks JSON text. The first error sticks and moves it to the end, so loops stop and callers check Err once.
+type Scanner struct {
+	Data []byte
+	Pos  int
+	Err  error
+
+	depthLeft int
+	maxDepth  int
+	unescaped []byte
+}
+
+// Reset starts on new text.
+func (s *Scanner) Reset(data []byte, maxDepth int) {
+	*s = Scanner{Data: data, depthLeft: maxDepth, maxDepth: maxDepth, unescaped: s.unescaped[:0]}
+}
+
+// Forget reuses the memory of the strings returned so far.
+func (s *Scanner) Forget() { s.unescaped = s.unescaped[:0] }
+
+// Peek skips white space and returns the next byte, or 0 at the end.
+func (s *Scanner) Peek() byte {
+	for ; s.Pos < len(s.Data); s.Pos++ {
+		if c := s.Data[s.Pos]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+			return c
+		}
+	}
+	return 0
+}
+
+// More reports whether anything but white space is left.
+func (s *Scanner) More() bool {
+	s.Peek()
+	return s.Pos < len(s.Data)
+}
+
+func (s *Scanner) stop(err error) {
+	if s.Err == nil {
+		s.Err = err
+	}
+	s.Pos = len(s.Data)
+}
+
+// Expected stops with an error that says what should be at the current position.
+func (s *Scanner) Expected(what string) {
+	if s.Err != nil {
+		return
+	}
+	before := s.Data[:s.Pos]
+	line := 1 + bytes.Count(before, []byte{'\n'})
+	if s.Pos == len(s.Data) {
+		s.stop(badbody.Malformed("the JSON is cut off at line %d: expected %s; send the whole body", line, what))
+		return
+	}
+	found := s.Data[s.Pos:min(len(s.Data), s.Pos+16)]
+	s.stop(badbody.Malformed("invalid JSON at line %d, column %d: expected %s, found %s",
+		line, s.Pos-bytes.LastIndexByte(before, '\n'), what, badbody.Quote(found)))
+}
+
+// Enter steps into the object or array whose bracket Peek has just returned, and reports whether it has a member.
+func (s *Scanner) Enter() bool {
+	if s.depthLeft == 0 {
+		s.stop(badbody.TooLarge("the JSON is nested more than %d deep; flatten it or raise the limit", s.maxDepth))
+		return false
+	}
+	closer := s.Data[s.Pos] + 2 // '}' and ']' each lie two past their opener
+	s.Pos++
+	if s.Peek() == closer {
+		s.Pos++
+		return false
+	}
+	s.depthLeft--
+	return true
+}
+
+// Next follows a member. It reports whether another comes, or else steps out past closer.
+func (s *Scanner) Next(closer byte) bool {
+	switch s.Peek() {
+	case ',':
+		s.Pos++
+		return true
+	case closer:
+		s.Pos++
+		s.depthLeft++
+	default:
+		s.Expected("a comma or " + string(rune(closer)))
+	}
+	return false
+}
+
+// Name reads a field's name and its colon.
+func (s *Scanner) Name() []byte {
+	if s.Peek() != '"' {
+		s.Expected("a field name in double quotes")
+		return nil
+	}
+	name := s.text()
+	if s.Peek() != ':' {
+		s.Expected("a colon")
+		return nil
+	}
+	s.Pos++
+	return name
+}
+
+// Value reads one value. It returns a string's unescaped text, and any other value as it is written.
+func (s *Scanner) Value() (Kind, []byte) {
+	c := s.Peek()
+	start := s.Pos
+	var kind Kind
+	switch c {
+	case '"':
+		return String, s.text()
+	case '{', '[':
+		kind = s.container(c)
+	case 'n':
+		kind = s.word("null", Null)
+	case 't':
+		kind = s.word("true", True)
+	case 'f':
+		kind = s.word("false", False)
+	default:
+		kind = s.number()
+	}
+	if s.Err != nil {
+		return Invalid, nil
+	}
+	return kind, s.Data[start:s.Pos]
+}
+
+// Raw reads one value and returns it as it is written.
+func (s *Scanner) Raw() []byte {
+	s.Peek()
+	start := s.Pos
+	s.Value()
+	return s.Data[start:s.Pos]
+}
+
+func (s *Scanner) container(opener byte) Kind {
+	kept := len(s.unescaped)
+	for more := s.Enter(); more; more = s.Next(opener + 2) {
+		if opener == '{' {
+			s.Name()
+		}
+		s.Value()
+		s.unescaped = s.unescaped[:kept]
+	}
+	if opener == '{' {
+		return Object
+	}
+	return Array
+}
+
+func (s *Scanner) word(word string, kind Kind) Kind {
+	if end := s.Pos + len(word); end <= len(s.Data) && string(s.Data[s.Pos:end]) == word {
+		s.Pos = end
+	} else {
+		s.Expected("a value")
+	}
+	return kind
+}
+
+func (s *Scanner) number() Kind {
+	s.accept('-')
+	if !s.accept('0') {
+		s.digits("a value")
+	} else if s.Pos < len(s.Data) && s.Data[s.Pos]-'0' <= 9 {
+		s.Expected("a number without leading zeros")
+	}
+	if s.accept('.') {
+		s.digits("a digit")
+	}
+	if s.accept('e') || s.accept('E') {
+		if !s.accept('+') {
+			s.accept('-')
+		}
+		s.digits("a digit")
+	}
+	return Number
+}
+
+func (s *Scanner) accept(c byte) bool {
+	if s.Pos < len(s.Data) && s.Data[s.Pos] == c {
+		s.Pos++
+		return true
+	}
+	return false
+}
+
+func (s *Scanner) digits(what string) {
+	data, at := s.Data, s.Pos
+	for at < len(data) && data[at]-'0' <= 9 {
+		at++
+	}
+	if at == s.Pos {
+		s.Expected(what)
+		return
+	}
+	s.Pos = at
+}

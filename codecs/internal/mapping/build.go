@@ -1,0 +1,153 @@
+package mapping
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/kudugateway/kudu-gateway/codecs/internal/value"
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/badbody"
+	"github.com/kudugateway/kudu-gateway/internal/rowjson"
+	"github.com/kudugateway/kudu-gateway/kudu"
+)
+
+// Build converts the slots. It sets Op, Captures, and either Row or Problem. The record's own operation overrides op.
+func (f *Frame) Build(op kudu.Op) {
+	l := f.layout
+	f.Op = op
+	if l.operation != none {
+		f.readOperation(&f.Slots[l.operation])
+	}
+	deletes := f.Op >= kudu.Delete
+	f.setCells(deletes)
+	f.capture()
+	// A misspelt field explains a missing column, but a record that is invalid anyway must not alter the table.
+	unknown := f.hasUnknown && !deletes
+	if unknown && !l.addsColumns {
+		f.refuseUnknown()
+	}
+	if f.Problem.Code == "" {
+		f.check()
+	}
+	if unknown {
+		f.refuseUnknown()
+	}
+	if f.Problem.Code == "" {
+		f.rowBytes = f.builder.AppendRow(f.rowBytes[:0], f.Op)
+		f.Row = f.rowBytes
+	}
+}
+
+func (f *Frame) readOperation(v *value.Value) {
+	if v.Kind <= value.Null {
+		return
+	}
+	f.captured = v.AppendText(f.captured[:0])
+	if op, known := ParseOperation(bytes.TrimSpace(f.captured)); known {
+		f.Op = op
+		return
+	}
+	f.Refuse(api.CodeInvalidOperation, "", fmt.Sprintf(
+		"%s is not an operation; use insert, upsert, update or delete, each also with _ignore, or c, r, u or d", badbody.Quote(f.captured)))
+}
+
+func (f *Frame) setCells(deletes bool) {
+	l, row := f.layout, f.builder
+	row.Reset()
+	for col := range l.columns {
+		v, column := &f.Slots[col], &l.columns[col]
+		switch {
+		case v.Kind == value.Absent:
+		case v.Kind == value.Null:
+			if !l.ignoreNulls && col != l.sequence && !column.AutoIncrement {
+				row.SetNull(col)
+			}
+		case col == l.sequence:
+			f.refuseColumn(api.CodeInvalidValue, col, "the gateway fills this column with a sequence number, so leave it out")
+		default:
+			if err := f.converter.Set(row, col, column, v); err != nil && (column.Key || !deletes) {
+				f.refuseColumn(api.CodeInvalidValue, col, err.Error())
+			}
+		}
+	}
+}
+
+func (f *Frame) refuseColumn(code string, col int, reason string) {
+	if f.Problem.Code == "" {
+		name := f.layout.names[col]
+		f.Refuse(code, name, fmt.Sprintf("column %q: %s", name, reason))
+	}
+}
+
+func (f *Frame) check() {
+	l, row := f.layout, f.builder
+	if l.sequence != none {
+		_ = row.SetInt(l.sequence, 0) // stands in for the number, and fits every integer column
+	}
+	err := row.Check(f.Op)
+	if l.sequence != none {
+		row.Unset(l.sequence)
+	}
+	if err != nil {
+		f.refuseRow(err)
+		return
+	}
+	if f.Op >= kudu.Update {
+		return
+	}
+	for _, col := range l.required {
+		if !row.IsSet(col) {
+			f.refuseColumn(api.CodeMissingColumn, col, "a NOT NULL column without a default needs a value")
+			return
+		}
+	}
+}
+
+func (f *Frame) refuseRow(err error) {
+	code, column := api.CodeInvalidValue, ""
+	if refusal, ok := errors.AsType[*kudu.ColumnError](err); ok {
+		if column = refusal.Column; refusal.Missing {
+			code = api.CodeMissingColumn
+		}
+	}
+	f.Refuse(code, column, err.Error())
+}
+
+func (f *Frame) capture() {
+	l, text := f.layout, f.captured[:0]
+	for i, slot := range l.captures {
+		start := len(text)
+		switch v := &f.Slots[slot]; {
+		case v.Kind <= value.Null:
+			f.Captures[i] = nil
+			continue
+		case slot < len(l.columns) && f.builder.IsSet(slot):
+			text = rowjson.AppendText(text, &l.columns[slot], f.builder, slot)
+		default:
+			text = v.AppendCapture(text)
+		}
+		f.Captures[i] = text[start:len(text):len(text)]
+	}
+	f.captured = text
+}
+
+// SameKey reports whether two built frames have the same primary key.
+func (f *Frame) SameKey(other *Frame) bool {
+	for col := range f.layout.table.KeyCount() {
+		if !bytes.Equal(f.builder.Cell(col), other.builder.Cell(col)) {
+			return false
+		}
+	}
+	return true
+}
+
+// LacksRequired reports whether the slots leave out a column that an insert or upsert must set.
+func (f *Frame) LacksRequired() bool {
+	for _, col := range f.layout.required {
+		if f.Slots[col].Kind == value.Absent {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,116 @@
+package mapping
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/kudugateway/kudu-gateway/codecs/internal/value"
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/badbody"
+	"github.com/kudugateway/kudu-gateway/kudu"
+)
+
+// Kudu's defaults for the columns of a table and the length of a name.
+const (
+	maxColumns   = 300
+	maxNameBytes = 256
+)
+
+// Problem is why a record has no row. Code is empty if there is none.
+type Problem struct{ Code, Column, Message string }
+
+// Frame collects one record's values and builds its row. It is reusable and allocates nothing once warm.
+type Frame struct {
+	Slots []value.Value
+
+	// What Build makes, valid until Reset.
+	Op         kudu.Op
+	Row        kudu.Row
+	Captures   [][]byte
+	Problem    Problem
+	NewColumns []kudu.Column
+
+	layout     *Layout
+	steps      []int // of the path that filled each slot
+	unknown    []byte
+	hasUnknown bool
+	addable    []kudu.Column
+	builder    *kudu.RowBuilder
+	converter  value.Converter
+	rowBytes   []byte
+	captured   []byte
+}
+
+// NewFrame returns an empty frame.
+func NewFrame(l *Layout) *Frame {
+	return &Frame{
+		Slots: make([]value.Value, len(l.names)), Captures: make([][]byte, len(l.captures)),
+		layout: l, steps: make([]int, len(l.names)), captured: make([]byte, 0, 64),
+		builder: kudu.NewRowBuilder(l.table), converter: value.Converter{Rules: &l.rules},
+	}
+}
+
+// Reset empties the frame for the next record.
+func (f *Frame) Reset() {
+	clear(f.Slots)
+	f.Row, f.Problem.Code, f.hasUnknown = nil, "", false
+	f.NewColumns, f.addable = nil, nil
+}
+
+// Put gives a field its value.
+func (f *Frame) Put(field *Node, v *value.Value) {
+	for _, t := range field.targets {
+		switch slot := &f.Slots[t.slot]; {
+		case slot.Kind == value.Absent || t.steps < f.steps[t.slot]:
+			*slot, f.steps[t.slot] = *v, t.steps
+		case t.steps == f.steps[t.slot]:
+			name := f.layout.names[t.slot]
+			f.Refuse(api.CodeInvalidRecord, name, fmt.Sprintf("the record has more than one field for %q", name))
+		}
+	}
+}
+
+// Unknown notes a field that matches nothing, and the column that would hold it, whose Type is 0 for a bare null.
+func (f *Frame) Unknown(name []byte, column kudu.Column) {
+	if f.layout.addsColumns && column.Type == 0 {
+		return
+	}
+	if !f.hasUnknown {
+		f.unknown, f.hasUnknown = append(f.unknown[:0], name[:min(len(name), maxNameBytes)]...), true
+	}
+	if !f.layout.addsColumns || len(f.addable) >= maxColumns || !canNameColumn(name) {
+		return
+	}
+	column.Name, column.Nullable = string(name), true
+	taken := func(other kudu.Column) bool { return bytes.EqualFold([]byte(other.Name), name) }
+	if !slices.ContainsFunc(f.layout.columns, taken) && !slices.ContainsFunc(f.addable, taken) {
+		f.addable = append(f.addable, column)
+	}
+}
+
+func canNameColumn(name []byte) bool {
+	return len(name) > 0 && len(name) <= maxNameBytes && utf8.Valid(name) &&
+		!bytes.ContainsFunc(name, unicode.IsControl) && string(name) != "auto_incrementing_id"
+}
+
+// Refuse gives the record a problem, unless it has one.
+func (f *Frame) Refuse(code, column, message string) {
+	if f.Problem.Code == "" {
+		f.Problem, f.Row = Problem{code, column, message}, nil
+	}
+}
+
+func (f *Frame) refuseUnknown() {
+	remedy := "add the column, map the field under columns, or set unknown_fields: ignore"
+	if f.layout.addsColumns && len(f.addable) == 0 {
+		remedy = "a column of that name cannot be added"
+	}
+	if f.Problem.Code == "" {
+		f.NewColumns = f.addable
+		f.Refuse(api.CodeUnknownField, string(bytes.ToValidUTF8(f.unknown, []byte("\ufffd"))),
+			fmt.Sprintf("the field %s matches no column; %s", badbody.Quote(f.unknown), remedy))
+	}
+}

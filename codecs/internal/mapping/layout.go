@@ -1,0 +1,185 @@
+// Package mapping turns the fields of a record, whatever its format, into a row of a table.
+//
+// A reader looks each field up in the Layout's tree of names and puts its value into a Frame, which has a slot for
+// every column and for every other field that the stream needs. Nothing is converted until the record is whole,
+// because its operation, which may come last, decides which columns matter.
+package mapping
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // so that timestamps.zone works on a host without a zone database
+
+	"github.com/kudugateway/kudu-gateway/codecs/internal/value"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/kudu"
+)
+
+// none stands for no slot or column.
+const none = -1
+
+// Layout is a stream's definition bound to a table. It is immutable.
+type Layout struct {
+	Root           Node
+	Operation      kudu.Op
+	IgnoresUnknown bool
+
+	table       *kudu.Schema
+	columns     []kudu.Column
+	names       []string // of the slots: the columns, then the other fields
+	required    []int    // the columns that an insert must set
+	captures    []int    // slots
+	operation   int      // slot
+	sequence    int      // column
+	ignoreNulls bool
+	addsColumns bool
+	rules       value.Rules
+}
+
+var unitDigits = map[string]int32{"s": 0, "ms": 3, "us": 6, "ns": 9}
+
+// NewLayout says why, if the definition cannot work with the table.
+func NewLayout(def *stream.Definition, table *kudu.Schema, captures []string) (*Layout, error) {
+	l := &Layout{
+		IgnoresUnknown: def.UnknownFields == stream.Ignore,
+		table:          table, columns: table.Columns(), operation: none, sequence: none,
+		ignoreNulls: def.IgnoreNulls, addsColumns: def.UnknownFields == stream.AddColumns,
+	}
+	var known bool
+	if l.Operation, known = kudu.ParseOp(def.Operation); !known {
+		return nil, fmt.Errorf("operation %q is not one of %s", def.Operation, strings.Join(stream.Operations, ", "))
+	}
+	if err := l.setTimeRules(def.Timestamps); err != nil {
+		return nil, err
+	}
+	if err := l.setSequence(def.Sequence); err != nil {
+		return nil, err
+	}
+	paths, err := l.columnPaths(def.Columns)
+	if err != nil {
+		return nil, err
+	}
+	l.addColumns(paths)
+	for _, name := range captures {
+		l.captures = append(l.captures, l.captureSlot(name, paths))
+	}
+	if def.OperationField != "" {
+		l.operation = l.addField(def.OperationField)
+	}
+	return l, nil
+}
+
+func (l *Layout) setTimeRules(settings stream.Timestamps) (err error) {
+	l.rules.UnitDigits, l.rules.HasUnit = unitDigits[settings.Unit]
+	l.rules.Truncate = settings.Truncate
+	if settings.Zone == "" || settings.Zone == "UTC" {
+		return nil
+	}
+	if l.rules.Zone, err = time.LoadLocation(settings.Zone); err != nil || strings.HasPrefix(strings.ToLower(settings.Zone), "local") {
+		return fmt.Errorf("timestamps.zone %q is not the name of a time zone, such as Asia/Seoul", settings.Zone)
+	}
+	return nil
+}
+
+func (l *Layout) setSequence(sequence *stream.Sequence) error {
+	if sequence == nil {
+		return nil
+	}
+	col, found := l.table.Index(sequence.Column)
+	if !found {
+		return fmt.Errorf("sequence.column %q is not a column of the table", sequence.Column)
+	}
+	if column := l.columns[col]; column.Type < kudu.Int8 || column.Type > kudu.Int64 || column.AutoIncrement {
+		return fmt.Errorf("sequence.column %q must be an integer column that does not auto-increment", sequence.Column)
+	}
+	l.sequence = col
+	return nil
+}
+
+// column finds a column by its exact name, or else the only one that differs in case.
+func (l *Layout) column(name string) int {
+	if col, found := l.table.Index(name); found {
+		return col
+	}
+	match := none
+	for col := range l.columns {
+		if Fold(l.columns[col].Name) != Fold(name) {
+			continue
+		}
+		if match != none {
+			return none
+		}
+		match = col
+	}
+	return match
+}
+
+// columnPaths returns each column's path in the columns setting, or "".
+func (l *Layout) columnPaths(setting map[string]string) ([]string, error) {
+	paths := make([]string, len(l.columns))
+	for _, name := range slices.Sorted(maps.Keys(setting)) {
+		switch col := l.column(name); {
+		case col == none:
+			return nil, fmt.Errorf("columns names %q, which is not a column of the table; write column: field", name)
+		case col == l.sequence:
+			return nil, fmt.Errorf("columns names %q, which the gateway fills as sequence.column", name)
+		case setting[name] == "" || paths[col] != "":
+			return nil, fmt.Errorf("columns must give %q exactly one field", name)
+		default:
+			paths[col] = setting[name]
+		}
+	}
+	return paths, nil
+}
+
+func (l *Layout) addColumns(paths []string) {
+	for col, column := range l.columns {
+		l.names = append(l.names, column.Name)
+		if paths[col] == "" {
+			l.Root.add(column.Name).aim(target{slot: col, only: true}, column.Type)
+		}
+		if !column.Nullable && column.Default == nil && !column.AutoIncrement && col != l.sequence {
+			l.required = append(l.required, col)
+		}
+	}
+	for col, path := range paths {
+		if path != "" {
+			l.Root.addPath(path, target{slot: col}, l.columns[col].Type)
+		}
+	}
+}
+
+func (l *Layout) captureSlot(name string, paths []string) int {
+	if col := l.column(name); col != none {
+		return col
+	}
+	if col := slices.Index(paths, name); col >= 0 && name != "" {
+		return col
+	}
+	return l.addField(name)
+}
+
+func (l *Layout) addField(path string) int {
+	slot := len(l.names)
+	l.names = append(l.names, path)
+	l.Root.addPath(path, target{slot: slot}, 0)
+	return slot
+}
+
+// ParseOperation reads an operation's name, or one of Debezium's letters.
+func ParseOperation(name []byte) (kudu.Op, bool) {
+	if len(name) != 1 {
+		return kudu.ParseOp(string(name))
+	}
+	switch name[0] {
+	case 'c', 'r', 'u', 'C', 'R', 'U':
+		return kudu.Upsert, true
+	case 'd', 'D':
+		return kudu.DeleteIgnore, true
+	default:
+		return 0, false
+	}
+}

@@ -1,0 +1,39 @@
+package codecs
+
+import "github.com/kudugateway/kudu-gateway/kudu"
+
+// Record is one record of a body. It and all that it refers to are valid only until emit returns.
+type Record struct {
+	Index int // from 0
+	Line  int // from 1; 0 for Avro
+	// Row is nil if there is a Problem, or Skip is set. It passes RowBuilder.Check, the sequence column aside,
+	// and an insert or upsert has every column that it needs.
+	Row kudu.Row
+	// Captures has the text of each value that NewDecoder was asked for, even if there is a Problem. The text is that of
+	// the converted value, so all formats agree. It is nil for an absent or null value, and as written if that cannot be converted.
+	Captures [][]byte
+	Problem  *Problem
+	// Skip marks a tombstone, which stands for no row.
+	Skip bool
+	// Companion marks the delete of a changed key. It comes just before the upsert, and has the same Index.
+	Companion bool
+	// NewColumns is what unknown_fields: add_columns would add. Until the table has them, the record has a Problem.
+	NewColumns []kudu.Column
+
+	op  kudu.Op
+	run *run
+}
+
+// Problem is why one record has no row.
+type Problem struct {
+	Code    string // one of the stable codes, such as invalid_value
+	Column  string // the column or field to blame, if any
+	Message string
+}
+
+// Op returns the record's operation.
+func (r *Record) Op() kudu.Op { return r.op }
+
+// Source returns the record as JSON. Decoded with Body.Replay and the same Op, once the cause of
+// its Problem is mended, that gives the row which the record would have given.
+func (r *Record) Source() []byte { return r.run.source() }
