@@ -91,10 +91,15 @@ func (b *RowBuilder) SetBytes(col int, v []byte) error {
 	case c.Type == Varchar && len(v) > c.Length && utf8.RuneCount(v) > c.Length:
 		return c.refuse("%d characters are too many for VARCHAR(%d)", utf8.RuneCount(v), c.Length)
 	}
-	start := len(b.own)
-	b.own = append(b.own, v...)
-	b.place(col, span{start: start, end: len(b.own)})
+	b.store(col, v)
 	return nil
+}
+
+// store copies a cell of any type, without checks.
+func (b *RowBuilder) store(col int, cell []byte) {
+	start := len(b.own)
+	b.own = append(b.own, cell...)
+	b.place(col, span{start: start, end: len(b.own)})
 }
 
 // SetCell copies a cell into a column of any type, with the checks of that type's setter.
@@ -133,6 +138,10 @@ func (b *RowBuilder) Float(col int) float64 {
 
 // Decimal returns a Decimal column's unscaled value, as SetDecimal takes it.
 func (b *RowBuilder) Decimal(col int) (hi int64, lo uint64) { return cellDecimal(b.Cell(col)) }
+
+// Int64Cell returns the cell of an Int64 or Timestamp value, for a default, a range bound or a predicate.
+// Text and bytes are their own cells, and RowBuilder.Cell gives those of the other types.
+func Int64Cell(v int64) []byte { return binary.LittleEndian.AppendUint64(nil, uint64(v)) }
 
 func putInt(cell []byte, v int64) {
 	switch len(cell) {

@@ -3,6 +3,7 @@ package kudu
 import (
 	"encoding/binary"
 	"errors"
+	"math"
 	"math/bits"
 )
 
@@ -77,9 +78,13 @@ func (b *RowBuilder) Load(row Row) error {
 func (b *RowBuilder) locateCells(row Row) bool {
 	at := 1 + copy(b.flags, row[1:])
 	layout, spans := b.layout, b.spans
+	columns := len(layout)
+	if row.Op().deletes() {
+		columns = b.schema.keyCount
+	}
 	for i, set := range b.set {
 		null := b.null[i]
-		if null&^set != 0 || i*8+bits.Len8(set) > len(layout) {
+		if null&^set != 0 || set != 0 && i*8+bits.Len8(set) > columns {
 			return false
 		}
 		for present := set &^ null; present != 0; present &= present - 1 {
@@ -87,7 +92,7 @@ func (b *RowBuilder) locateCells(row Row) bool {
 			size := layout[col].width
 			if size == 0 {
 				length, n := binary.Uvarint(row[at:])
-				if n <= 0 || length > uint64(len(row)) {
+				if n != uvarintSize(length) || length > uint64(len(row)) {
 					return false
 				}
 				at, size = at+n, int(length)
@@ -145,6 +150,12 @@ func (b *RowBuilder) Check(op Op) error {
 	}
 	if op.deletes() {
 		return nil
+	}
+	if col := s.autoIncrement; col >= 0 && (op == Upsert || op == UpsertIgnore) {
+		// The highest value would exhaust the tablet's counter, and so fail every later insert.
+		if v := b.Int(col); v < 0 || v == math.MaxInt64 {
+			return s.columns[col].refuse("%d is outside the range of an auto-incrementing column", v)
+		}
 	}
 	for i, null := range b.null {
 		if wrong := null & s.notNull[i]; wrong != 0 {

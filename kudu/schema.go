@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 	"reflect"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/kudugateway/kudu-gateway/kudu/internal/partition"
 )
 
 const (
@@ -96,6 +99,8 @@ type Schema struct {
 	autoIncrement int    // the column's index, or -1
 	fixedSize     int    // of all fixed-width cells
 	notNull       []byte // bitmap
+	variable      []byte // bitmap of the variable-width columns
+	nullable      bool   // any column is
 }
 
 // cellLayout is what the hot paths need of a column, packed together.
@@ -113,6 +118,7 @@ func NewSchema(columns []Column) (*Schema, error) {
 		byName:        make(map[string]int, len(columns)),
 		autoIncrement: -1,
 		notNull:       make([]byte, bitmapSize(len(columns))),
+		variable:      make([]byte, bitmapSize(len(columns))),
 	}
 	for i := range s.columns {
 		if err := s.admit(i); err != nil {
@@ -145,6 +151,10 @@ func (s *Schema) admit(i int) error {
 	if !c.Nullable {
 		setBit(s.notNull, i)
 	}
+	if c.width() == 0 {
+		setBit(s.variable, i)
+	}
+	s.nullable = s.nullable || c.Nullable
 	c.Default = bytes.Clone(c.Default)
 	s.byName[c.Name] = i
 	low, high := integerRange(c.Type)
@@ -179,8 +189,24 @@ func (s *Schema) Index(name string) (int, bool) {
 	return i, ok
 }
 
+func (s *Schema) find(name string) (int, error) {
+	if i, ok := s.byName[name]; ok {
+		return i, nil
+	}
+	return 0, &ColumnError{Column: name, Reason: "the table has no such column"}
+}
+
 // KeyCount returns how many leading columns make up the primary key.
 func (s *Schema) KeyCount() int { return s.keyCount }
+
+// Expansion returns the most by which a Row can grow when it is added to a Batch.
+func (s *Schema) Expansion() int {
+	count := 0
+	for _, variable := range s.variable {
+		count += bits.OnesCount8(variable)
+	}
+	return count * (partition.IndirectSize - 1)
+}
 
 // Equal reports whether both schemas have the same columns, in every detail.
 func (s *Schema) Equal(other *Schema) bool {

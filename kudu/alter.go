@@ -1,0 +1,154 @@
+package kudu
+
+import (
+	"context"
+	"errors"
+
+	"github.com/kudugateway/kudu-gateway/kudu/internal/partition"
+	"github.com/kudugateway/kudu-gateway/kudu/internal/pb"
+)
+
+// Change is one step of Client.AlterTable.
+type Change struct{ apply func(*alteration) error }
+
+type alteration struct {
+	request      *pb.AlterRequest
+	features     []uint32
+	schema       *Schema // before any change
+	rangeColumns []int
+}
+
+// AlterTable makes all of the changes or none, and waits until every tablet has them.
+// Tables that are already open keep their old schema.
+func (c *Client) AlterTable(ctx context.Context, name string, changes ...Change) error {
+	var table pb.SchemaResponse
+	if err := c.askMaster(ctx, schemaCall(&pb.TableRef{Name: &name}), &table); err != nil {
+		return err
+	}
+	a, err := newAlteration(&table)
+	if err != nil {
+		return err
+	}
+	for _, change := range changes {
+		if change.apply == nil {
+			return errors.New("kudu: a Change is empty")
+		}
+		if err := change.apply(a); err != nil {
+			return err
+		}
+	}
+	call := masterCall{method: "AlterTable", request: a.request, features: a.features}
+	if err := c.tellMaster(ctx, call, new(pb.MasterResponse)); err != nil {
+		return err
+	}
+	return c.awaitDone(ctx, "IsAlterTableDone", table.GetTableId())
+}
+
+func newAlteration(table *pb.SchemaResponse) (*alteration, error) {
+	schema, err := schemaFromWire(table.GetSchema())
+	if err != nil {
+		return nil, err
+	}
+	a := &alteration{schema: schema, request: &pb.AlterRequest{Table: &pb.TableRef{Id: table.TableId, Name: table.TableName}}}
+	columns, err := partition.ResolveColumns(table.GetSchema().GetColumns(), table.GetPartitioning().GetRange().GetColumns())
+	for _, column := range columns {
+		a.rangeColumns = append(a.rangeColumns, column.Index)
+	}
+	return a, err
+}
+
+func (a *alteration) add(kind pb.AlterRequest_Kind, step *pb.AlterRequest_Step) error {
+	step.Kind = &kind
+	a.request.Steps = append(a.request.Steps, step)
+	return nil
+}
+
+func (a *alteration) alterColumn(delta *pb.AlterRequest_ColumnDelta) error {
+	return a.add(pb.AlterRequest_ALTER_COLUMN, &pb.AlterRequest_Step{AlterColumn: &pb.AlterRequest_AlterColumn{Delta: delta}})
+}
+
+func (a *alteration) bounds(r Range) (*pb.AlterRequest_Range, error) {
+	a.request.Schema = a.schema.toWire((*Column).definition)
+	bounds, err := rangeBounds(a.schema, a.rangeColumns, r)
+	return &pb.AlterRequest_Range{Bounds: bounds}, err
+}
+
+// RenameTable gives the table a new name.
+func RenameTable(name string) Change {
+	return Change{func(a *alteration) error {
+		a.request.NewName = &name
+		return nil
+	}}
+}
+
+// AddColumn adds a column, which must be nullable or have a default.
+func AddColumn(column Column) Change {
+	return Change{func(a *alteration) error {
+		if column.Key {
+			return column.refuse("a key column cannot be added to a table")
+		}
+		if _, err := checkedSchema([]Column{column}); err != nil {
+			return err
+		}
+		a.features = append(a.features, columnFeatures(column)...)
+		return a.add(pb.AlterRequest_ADD_COLUMN, &pb.AlterRequest_Step{AddColumn: &pb.AlterRequest_AddColumn{Column: column.definition()}})
+	}}
+}
+
+// DropColumn drops a column and its values.
+func DropColumn(name string) Change {
+	return Change{func(a *alteration) error {
+		return a.add(pb.AlterRequest_DROP_COLUMN, &pb.AlterRequest_Step{DropColumn: &pb.AlterRequest_DropColumn{Name: &name}})
+	}}
+}
+
+// RenameColumn gives a column a new name.
+func RenameColumn(from, to string) Change {
+	return Change{func(a *alteration) error {
+		return a.alterColumn(&pb.AlterRequest_ColumnDelta{Name: &from, NewName: &to})
+	}}
+}
+
+// SetDefault sets the cell that later inserts get for an existing column. Nil removes the default.
+func SetDefault(column string, cell []byte) Change {
+	return Change{func(a *alteration) error {
+		if cell == nil {
+			return a.alterColumn(&pb.AlterRequest_ColumnDelta{Name: &column, RemoveDefault: new(true)})
+		}
+		col, err := a.schema.find(column)
+		if err != nil {
+			return err
+		}
+		if err := NewRowBuilder(a.schema).SetCell(col, cell); err != nil {
+			return err
+		}
+		return a.alterColumn(&pb.AlterRequest_ColumnDelta{Name: &column, NewDefault: cell})
+	}}
+}
+
+// AddRange adds a range partition, which must overlap no other.
+func AddRange(r Range) Change {
+	return Change{func(a *alteration) error {
+		added, err := a.bounds(r)
+		if err == nil && r.Hash != nil {
+			a.features = append(a.features, uint32(pb.MasterFeature_RANGE_HASH))
+			added.Custom = new(pb.AlterRequest_CustomHash)
+			added.Custom.Hash, err = hashRules(a.schema, r.Hash)
+		}
+		if err != nil {
+			return err
+		}
+		return a.add(pb.AlterRequest_ADD_RANGE, &pb.AlterRequest_Step{AddRange: added})
+	}}
+}
+
+// DropRange drops the range partition with exactly these bounds, and its rows.
+func DropRange(r Range) Change {
+	return Change{func(a *alteration) error {
+		dropped, err := a.bounds(r)
+		if err != nil {
+			return err
+		}
+		return a.add(pb.AlterRequest_DROP_RANGE, &pb.AlterRequest_Step{DropRange: dropped})
+	}}
+}
