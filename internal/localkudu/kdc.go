@@ -22,6 +22,9 @@ type Kerberos struct {
 	// TokenLifetime is how long Kudu's authentication and authorization tokens last, in whole
 	// seconds. Default: Kudu's own.
 	TokenLifetime time.Duration
+	// ClockSkew is how far clocks may differ, and so how long an expired ticket is still
+	// accepted. Default: five minutes.
+	ClockSkew time.Duration
 }
 
 // KDC is an MIT key distribution center on loopback.
@@ -38,6 +41,9 @@ const krb5Conf = `[libdefaults]
   dns_canonicalize_hostname = false
   rdns = false
   udp_preference_limit = 1
+  clockskew = %d
+  # Kudu 1.15 expects its principal to hold the machine's name.
+  ignore_acceptor_hostname = true
 [realms]
   ` + Realm + ` = {
     kdc = %s
@@ -86,9 +92,10 @@ func (c *Cluster) startKDC(ctx context.Context) error {
 }
 
 func (k *KDC) createRealm(ctx context.Context) error {
+	skew := int(cmp.Or(k.options.ClockSkew, 5*time.Minute).Seconds())
 	err := errors.Join(
 		os.Mkdir(k.dir, 0o700),
-		os.WriteFile(k.ConfigPath(), fmt.Appendf(nil, krb5Conf, k.Address()), 0o600),
+		os.WriteFile(k.ConfigPath(), fmt.Appendf(nil, krb5Conf, skew, k.Address()), 0o600),
 		os.WriteFile(filepath.Join(k.dir, "kdc.conf"), fmt.Appendf(nil, kdcConf, k.Address(), k.dir), 0o600))
 	if err != nil {
 		return err
