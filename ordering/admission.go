@@ -20,17 +20,29 @@ func (s *Stream) Admit(part *journal.Part, pending int64) (repeat bool, err erro
 	}
 	budget := s.settings.QueueBytes
 	ledger := max(budget, minLedgerBytes)
+	var used, limit int64
 	switch {
 	case s.queuedBytes()+pending >= budget:
-		err = full("its queue", budget)
+		return false, full("its queue", budget)
 	case s.batches.bytes >= ledger:
-		err = full("the receipts of its dedupe_window", ledger)
+		used, limit, err = s.batches.bytes, ledger, full("the receipts of its dedupe_window", ledger)
 	case s.groupBytes >= ledger && s.startsGroup(part):
-		err = full("its groups and counters", ledger)
-	case s.room.bytes+pending >= budget && s.definition.EnforceOrder != nil && !part.Replay && !s.relievesRoom(part, pending):
-		err = full("the records that wait for their turn", budget)
+		used, limit, err = s.groupBytes, ledger, full("its groups and counters", ledger)
 	}
-	return false, err
+	if s.definition.EnforceOrder == nil || part.Replay || err == nil && s.room.bytes+pending < budget {
+		return false, err
+	}
+	// Without the awaited record, the waiting ones would keep these budgets full for good.
+	// A part that brings one may use twice as much, since a shuffled producer may never
+	// send a part that drains at once.
+	drains, moves := s.effect(part)
+	if err != nil && (!moves || used/2 >= limit) {
+		return false, err
+	}
+	if waiting := s.room.bytes + pending; waiting >= budget && !drains && (!moves || waiting/2 >= budget) {
+		return false, full("the records that wait for their turn", budget)
+	}
+	return false, nil
 }
 
 func full(what string, budget int64) error {
@@ -47,12 +59,11 @@ func (s *Stream) startsGroup(part *journal.Part) bool {
 	return starts
 }
 
-// relievesRoom decides on a part when the waiting room is full. One that drains
-// at once is always let in. One that moves any waiting group is let in up to
-// twice the budget, since a shuffled producer may never send the other kind.
-func (s *Stream) relievesRoom(part *journal.Part, pending int64) bool {
+// effect reports whether a part would leave none of its records waiting, and
+// whether it brings a number that other records wait for.
+func (s *Stream) effect(part *journal.Part) (drains, moves bool) {
 	type arrival struct {
-		group  group
+		group  *group
 		orders []int64
 	}
 	arrivals := map[string]*arrival{}
@@ -62,24 +73,30 @@ func (s *Stream) relievesRoom(part *journal.Part, pending int64) bool {
 		}
 		a := arrivals[string(record.Group)]
 		if a == nil {
-			a = &arrival{group: group{next: record.Initial, maximum: record.Maximum, bounded: record.Is(journal.HasMaximum)}}
-			if g := s.room.groups[string(record.Group)]; g != nil {
-				a.group = *g
+			a = &arrival{group: s.room.groups[string(record.Group)]}
+			if a.group == nil {
+				a.group = s.newGroup(record)
 			}
 			arrivals[string(record.Group)] = a
 		}
-		a.orders = append(a.orders, record.Order)
+		// Any other number gets its verdict on arrival.
+		if g := a.group; !g.closed && record.Order >= g.next && (!g.bounded || record.Order <= g.maximum) {
+			a.orders = append(a.orders, record.Order)
+		}
 	})
-	drains, moves := true, false
+	drains = true
 	for _, a := range arrivals {
 		moves = moves || a.group.waiting > 0 && slices.Contains(a.orders, a.group.next)
-		drains = drains && s.wouldDrain(a.group, a.orders)
+		drains = drains && s.wouldDrain(*a.group, a.orders)
 	}
-	return drains || moves && s.room.bytes+pending < 2*s.settings.QueueBytes
+	return drains, moves
 }
 
 // wouldDrain plays the orders on a copy of their group.
 func (s *Stream) wouldDrain(g group, orders []int64) bool {
+	if !slices.Contains(orders, g.next) {
+		return len(orders) == 0
+	}
 	highest := slices.Max(orders)
 	for u := range g.units() {
 		orders = append(orders, u.order)

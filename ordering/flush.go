@@ -35,19 +35,22 @@ func (s *Stream) cut(cut *journal.Cut) {
 	q.forced = max(q.forced, q.taken+uint64(max(0, cut.MinRows)))
 	q.open = &flush{writer: cut.Writer, wallMicros: s.now.wallMicros}
 	q.flushes++
-	maxRows := cut.MaxRows
-	if cut.WholeUnits {
-		maxRows = math.MaxInt
-	}
+	table, request := q.segments[0].table, q.segments[0].shares[0].batch
 	for count, size, more := 0, 0, true; more; {
-		taken, takenSize := q.take(maxRows-count, flushBytes-size)
+		maxRows := cut.MaxRows - count
+		if cut.WholeUnits {
+			maxRows = math.MaxInt
+		} else if cut.OneRequest {
+			maxRows = min(maxRows, q.segments[0].shares[0].count)
+		}
+		taken := q.take(maxRows, flushBytes-size)
 		q.open.segments = append(q.open.segments, taken)
 		q.taken += uint64(taken.count)
-		count, size = count+taken.count, size+takenSize
-		if len(q.segments) == 0 || size >= flushBytes || q.segments[0].table != taken.table {
+		count, size = count+taken.count, size+taken.sentBytes()
+		if len(q.segments) == 0 || size >= flushBytes || q.segments[0].table != table {
 			break
 		}
-		more = count < cut.MaxRows && (!cut.OneRequest || q.segments[0].batch == taken.batch)
+		more = count < cut.MaxRows && (!cut.OneRequest || q.segments[0].shares[0].batch == request)
 		if cut.WholeUnits {
 			more = !taken.endsUnit || more && size < unitBytes
 		}
@@ -62,8 +65,7 @@ func (s *Stream) finish(done *journal.Done) {
 	final := len(done.Positions) == 0
 	if final && len(done.Failures) == 0 && q.open.settled == nil {
 		for i := range q.open.segments {
-			s.move(&q.open.segments[i].rows, queued, written)
-			s.batches.review(q.open.segments[i].batch, s.now.clock)
+			s.settleWritten(&q.open.segments[i])
 		}
 	} else {
 		s.settleRows(done)
@@ -73,6 +75,17 @@ func (s *Stream) finish(done *journal.Done) {
 			q.bytes -= q.open.segments[i].bytes()
 		}
 		q.open, q.finished = nil, q.taken
+	}
+}
+
+// settleWritten is the common case, which reads no row unless a batch keeps results.
+func (s *Stream) settleWritten(g *segment) {
+	for i := range g.shares {
+		s.recount(&g.shares[i], queued, written)
+		s.batches.review(g.shares[i].batch, s.now.clock)
+	}
+	if g.detailed() {
+		g.each(func(b *batch, record *journal.Record, _ int) { b.setStatus(record, written) })
 	}
 }
 
@@ -92,36 +105,40 @@ func (s *Stream) settleRows(done *journal.Done) {
 	}
 	position := 0
 	for i := range open.segments {
-		from, first := &open.segments[i], position
-		journal.Each(from.records, func(record *journal.Record, _ []byte) {
+		from := &open.segments[i]
+		from.each(func(b *batch, record *journal.Record, offset int) {
 			if !open.settled[position] && (len(named) == 0 || named[position]) {
 				open.settled[position] = true
-				s.settleRow(from, record, position-first, s.queue.finished+uint64(position)+1, reasons[position])
+				if reason := reasons[position]; reason == nil {
+					s.moveRecord(b, record, queued, written)
+				} else {
+					s.failRow(b, record, s.queue.finished+uint64(position)+1, from.letter(record, offset, reason))
+				}
+				s.batches.review(b, s.now.clock)
 			}
 			position++
 		})
-		s.batches.review(from.batch, s.now.clock)
 	}
 }
 
-func (s *Stream) settleRow(from *segment, record *journal.Record, offset int, place uint64, reason *journal.Reason) {
-	if reason == nil {
-		s.moveRecord(from.batch, record, queued, written)
-		return
+func (g *segment) letter(record *journal.Record, offset int, reason *journal.Reason) journal.Letter {
+	letter := journal.Letter{Fault: journal.Fault{Reason: *reason, Source: record.Payload}, Table: g.table}
+	if g.numbers != nil && !record.Is(journal.Uncounted) {
+		letter.Sequence = new(g.numbers[offset])
 	}
+	return letter
+}
+
+func (s *Stream) failRow(b *batch, record *journal.Record, place uint64, letter journal.Letter) {
 	verdict := failed
-	if reason.Code == api.CodeUnconfirmed {
+	if letter.Code == api.CodeUnconfirmed {
 		verdict = unconfirmed
 	}
-	s.moveRecord(from.batch, record, queued, verdict)
-	letter := journal.Letter{Fault: journal.Fault{Reason: *reason, Source: record.Payload}, Table: from.table}
-	if from.numbers != nil && !record.Is(journal.Uncounted) {
-		letter.Sequence = new(from.numbers[offset])
-	}
-	s.bury(from.batch, record, place, letter)
+	s.moveRecord(b, record, queued, verdict)
+	s.bury(b, record, place, letter)
 	if s.definition.OnError == stream.Pause && s.halted == "" {
 		s.halted = fmt.Sprintf("paused by on_error after record %d of batch %q failed with %s: %s; resume the stream to go on",
-			record.Index, from.batch.id, reason.Code, reason.Message)
+			record.Index, b.id, letter.Code, letter.Message)
 	}
 }
 

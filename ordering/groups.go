@@ -9,6 +9,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
 // Group describes an order group or a counter.
@@ -31,10 +32,14 @@ func (s *Stream) Group(name string) (api.Group, bool) {
 	if lowest, found := g.lowestEarly(); found {
 		described.Lowest = &lowest
 	}
+	var oldest *unit
 	for u := range g.units() {
-		if since := time.UnixMicro(u.wallMicros).UTC(); described.WaitingSince == nil || since.Before(*described.WaitingSince) {
-			described.WaitingSince = new(since)
+		if oldest == nil || u.arrival < oldest.arrival {
+			oldest = u
 		}
+	}
+	if oldest != nil {
+		described.WaitingSince = new(time.UnixMicro(oldest.wallMicros).UTC())
 	}
 	return described, true
 }
@@ -47,7 +52,7 @@ func (g *group) units() iter.Seq[*unit] {
 				return
 			}
 		}
-		for _, entry := range g.early {
+		for entry := range g.early.all() {
 			if entry.unit.group != nil && !yield(entry.unit) {
 				return
 			}
@@ -56,7 +61,7 @@ func (g *group) units() iter.Seq[*unit] {
 }
 
 func (g *group) lowestEarly() (lowest int64, found bool) {
-	for _, entry := range g.early {
+	for entry := range g.early.all() {
 		if entry.unit.group != nil && (!found || entry.order < lowest) {
 			lowest, found = entry.order, true
 		}
@@ -66,6 +71,9 @@ func (g *group) lowestEarly() (lowest int64, found bool) {
 
 // Groups describes the first groups, by name, from the name from on.
 func (s *Stream) Groups(from string, limit int, stalledOnly bool) []api.Group {
+	if limit <= 0 {
+		return nil
+	}
 	// Sorting only a few pages' worth keeps a million groups from holding up the log.
 	var names []string
 	trimmed := false
@@ -99,7 +107,7 @@ func (s *Stream) Groups(from string, limit int, stalledOnly bool) []api.Group {
 func conflict(reason string) error { return fmt.Errorf("%w: %s", journal.ErrConflict, reason) }
 
 func (s *Stream) adjust(change *journal.Adjust) error {
-	if change.Counter {
+	if change.Counter || s.definition.EnforceOrder == nil {
 		return s.raiseCounter(change)
 	}
 	g := s.room.groups[change.Group]
@@ -111,6 +119,9 @@ func (s *Stream) adjust(change *journal.Adjust) error {
 	case change.To != nil:
 		return s.advance(g, *change.To)
 	case !change.Reset:
+		if lowest, found := g.lowestEarly(); found {
+			return s.advance(g, lowest)
+		}
 		return conflict(`no record waits for a gap, so say where to advance with "to"`)
 	case g.waiting > 0:
 		return conflict("records wait in this group; advance it first")
@@ -129,6 +140,9 @@ func (s *Stream) raiseCounter(change *journal.Adjust) error {
 	}
 	if change.Reset || change.To == nil || *change.To < next {
 		return conflict(fmt.Sprintf(`numbers are never reused, so a counter can only be advanced, with a "to" of at least %d`, next))
+	}
+	if *change.To > stream.MaxSequence {
+		return conflict("a counter can be raised to 2^62 at most")
 	}
 	*s.counter([]byte(change.Group)) = *change.To
 	return nil

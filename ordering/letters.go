@@ -23,14 +23,14 @@ type letters struct {
 }
 
 func letterBytes(letter *journal.Letter) int64 {
-	return int64(letterOverhead + len(letter.Message) + len(letter.Group) + len(letter.Source))
+	return int64(letterOverhead + len(letter.Batch) + len(letter.Group) + len(letter.Column) + len(letter.Message) + len(letter.Source))
 }
 
 // bury records a failure in its receipt and queues the dead letter.
 func (s *Stream) bury(b *batch, record *journal.Record, place uint64, letter journal.Letter) {
 	if !record.Is(journal.Uncounted) {
 		b.Errors = append(b.Errors, journal.RecordError{Index: record.Index, Reason: letter.Reason, Place: place})
-		s.batches.grow(b, errorOverhead+len(letter.Message))
+		s.batches.grow(b, errorOverhead+len(letter.Column)+len(letter.Message))
 	}
 	s.letters.serial++
 	letter.Serial, letter.WallMicros = s.letters.serial, s.now.wallMicros
@@ -59,7 +59,9 @@ func (l *letters) finish(number uint64) {
 		l.bytes -= letterBytes(&l.queued[i])
 	}
 	clear(l.queued[:l.open])
-	l.queued, l.open = l.queued[l.open:], 0
+	if l.queued, l.open = l.queued[l.open:], 0; len(l.queued) == 0 {
+		l.queued = nil
+	}
 }
 
 // OpenLetters returns the open flush of dead letters.

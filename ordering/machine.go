@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
 // never is the deadline of a timer that is not running.
@@ -46,21 +47,25 @@ func (m *Machine) Apply(data []byte) ([]journal.Outcome, error) {
 		command := &entry.Commands[i]
 		if command.Configure == nil {
 			outcomes[i] = m.apply(command)
-		} else if err := m.configure(command.Stream, command.Configure); err != nil {
+			continue
+		}
+		definition, err := readDefinition(command.Configure)
+		if err != nil {
 			return nil, fmt.Errorf("reading the settings of stream %q: %w", command.Stream, err)
 		}
+		outcomes[i].Err = m.configure(command.Stream, command.Configure, definition)
 	}
 	return outcomes, nil
 }
 
-func (m *Machine) configure(name string, settings *journal.Configure) error {
+func (m *Machine) configure(name string, settings *journal.Configure, definition *stream.Definition) error {
 	s := m.streams[name]
 	if s == nil || s.settings.Incarnation != settings.Incarnation {
 		s = newStream(m.now)
-	}
-	if err := s.configure(settings); err != nil {
+	} else if err := s.accepts(settings, definition); err != nil {
 		return err
 	}
+	s.configure(settings, definition)
 	if m.streams == nil {
 		m.streams = map[string]*Stream{}
 	}
@@ -77,6 +82,7 @@ func (m *Machine) apply(command *journal.Command) (outcome journal.Outcome) {
 		delete(m.streams, command.Stream)
 	case command.Append != nil:
 		outcome.Err = s.append(command.Append)
+		s.seal()
 	case command.Force:
 		s.queue.forced = s.queue.enqueued
 	case command.Cut != nil && command.Cut.Letters:
@@ -89,6 +95,7 @@ func (m *Machine) apply(command *journal.Command) (outcome journal.Outcome) {
 		s.finish(command.Done)
 	case command.Adjust != nil:
 		outcome.Err = s.adjust(command.Adjust)
+		s.seal()
 		outcome.Group, _ = s.Group(command.Adjust.Group)
 	default:
 		s.batches.renew(command.Renew, s.now.clock)

@@ -1,70 +1,79 @@
 package ordering
 
 import (
-	"time"
+	"bytes"
+	"slices"
 
 	"github.com/kudugateway/kudu-gateway/internal/journal"
 )
 
-const (
-	segmentOverhead = 104
-	counterOverhead = 64
-)
-
-// segment is a run of rows in the queue.
-type segment struct {
-	rows
-	numbers []int64 // one for each row, on a stream with a sequence
-	since   time.Duration
-	// endsUnit marks the last rows of a request, or of a group under batch_output.
-	endsUnit bool
-}
-
-func (g *segment) bytes() int64 { return int64(segmentOverhead + len(g.records) + 8*len(g.numbers)) }
+const counterOverhead = 64
 
 // queue holds the rows whose turn has come, first in, first out.
 type queue struct {
 	segments []segment
-	open     *flush
-	bytes    int64 // the open flush included
-	flushes  uint64
+	// draft gathers rows until seal, which ends every command. Its buffers are reused.
+	draft   segment
+	open    *flush
+	bytes   int64 // the open flush included
+	flushes uint64
 	// Places in the queue, as in journal.Backlog.
 	finished, taken, enqueued, forced uint64
 }
 
-func (s *Stream) enqueue(r rows, from state) {
+// enqueue copies rows to the end of the queue.
+func (s *Stream) enqueue(r *rows, from state) {
 	if r.count == 0 {
 		return
 	}
-	s.move(&r, from, queued)
-	added := segment{rows: r, since: s.now.clock}
+	s.move(r, from, queued)
+	draft := &s.queue.draft
+	large := len(r.records) >= segmentBytes/2
+	if large || draft.table != r.table || len(draft.records)+len(r.records) > segmentBytes {
+		s.seal()
+	}
+	if large {
+		s.push(segment{table: r.table, records: r.records, count: r.count, shares: []share{r.share}})
+	} else {
+		draft.add(r)
+	}
+}
+
+func (s *Stream) seal() {
+	if draft := &s.queue.draft; draft.count > 0 {
+		s.push(*draft)
+		clear(draft.shares)
+		*draft = segment{records: draft.records[:0], shares: draft.shares[:0]}
+	}
+}
+
+// push adds a copy, so that the rows of a stalled stream keep nothing else in memory.
+func (s *Stream) push(added segment) {
+	added.records, added.shares, added.since = bytes.Clone(added.records), slices.Clone(added.shares), s.now.clock
 	if s.definition.Sequence != nil {
-		added.numbers = s.number(&r)
+		s.number(&added)
 	}
 	s.queue.segments = append(s.queue.segments, added)
 	s.queue.bytes += added.bytes()
-	s.queue.enqueued += uint64(r.count)
+	s.queue.enqueued += uint64(added.count)
 }
 
-// number returns a sequence number for each of the rows.
-func (s *Stream) number(r *rows) []int64 {
-	numbers := make([]int64, 0, r.count)
-	journal.Each(r.records, func(record *journal.Record, _ []byte) {
-		var number int64
+// number gives each row its sequence number.
+func (s *Stream) number(g *segment) {
+	g.numbers = make([]int64, g.count)
+	g.each(func(b *batch, record *journal.Record, offset int) {
 		switch {
 		case record.Is(journal.HasSequence):
-			number = record.Sequence
+			g.numbers[offset] = record.Sequence
 		case !record.Is(journal.Uncounted):
 			counter := s.counter(record.Group)
-			number = *counter
+			g.numbers[offset] = *counter
 			*counter++
 		}
-		numbers = append(numbers, number)
-		if result := r.batch.result(record); result != nil {
-			result.Sequence = new(number)
+		if result := b.result(record); result != nil {
+			result.Sequence = new(g.numbers[offset])
 		}
 	})
-	return numbers
 }
 
 // counter returns the next number of a group.
@@ -78,9 +87,10 @@ func (s *Stream) counter(name []byte) *int64 {
 	return counter
 }
 
-func (q *queue) endUnit() {
-	if len(q.segments) > 0 {
-		q.segments[len(q.segments)-1].endsUnit = true
+func (s *Stream) endUnit() {
+	s.seal()
+	if all := s.queue.segments; len(all) > 0 {
+		all[len(all)-1].endsUnit = true
 	}
 }
 
@@ -94,32 +104,20 @@ func (q *queue) oldest() *segment {
 	return nil
 }
 
-// take removes up to maxRows rows and about maxBytes from the first segment,
-// at least one row, and returns them with their size on the way to Kudu.
-func (q *queue) take(maxRows, maxBytes int) (taken segment, size int) {
+// take removes up to maxRows rows and about maxBytes from the first segment, and at least one row.
+func (q *queue) take(maxRows, maxBytes int) (taken segment) {
 	first := &q.segments[0]
-	overhead := first.table.RowOverhead
-	if size = len(first.records) + first.count*overhead; first.count == 1 || first.count <= maxRows && size <= maxBytes {
+	if first.count == 1 || first.count <= maxRows && first.sentBytes() <= maxBytes {
 		taken, *first = *first, segment{}
-		q.segments = q.segments[1:]
-		return taken, size
+		if q.segments = q.segments[1:]; len(q.segments) == 0 {
+			q.segments = nil
+		}
+		return taken
 	}
-	taken = segment{rows: rows{batch: first.batch, table: first.table}, since: first.since}
-	var record journal.Record
-	end := 0
-	for size = 0; taken.count == 0 || taken.count < min(maxRows, first.count-1) && size < maxBytes; {
-		end += record.Read(first.records[end:])
-		taken.include(&record)
-		size = end + taken.count*overhead
-	}
-	taken.records, first.records = first.records[:end], first.records[end:]
-	if first.numbers != nil {
-		taken.numbers, first.numbers = first.numbers[:taken.count], first.numbers[taken.count:]
-	}
-	first.count -= taken.count
-	first.uncounted -= taken.uncounted
-	q.bytes += segmentOverhead
-	return taken, size
+	whole := first.bytes()
+	taken = first.split(maxRows, maxBytes)
+	q.bytes += taken.bytes() + first.bytes() - whole
+	return taken
 }
 
 // Backlog returns the state of the queue.

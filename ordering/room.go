@@ -1,21 +1,27 @@
 package ordering
 
 import (
-	"bytes"
 	"fmt"
 	"math"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/ordering/internal/chain"
 )
 
 const (
 	unitOverhead  = 144
-	groupOverhead = 176
+	groupOverhead = 256
+
+	// maxReusedBytes is far below the size from which a snapshot lends a unit's rows.
+	maxReusedBytes = 1 << 10
 )
+
+// spareUnits saves two allocations for each record that waits.
+var spareUnits = sync.Pool{New: func() any { return new(unit) }}
 
 // room is the waiting room of enforce_order.
 type room struct {
@@ -55,109 +61,6 @@ type unit struct {
 	wallMicros int64
 }
 
-// appendOrdered splits a part into units and lets each arrive.
-func (s *Stream) appendOrdered(b *batch, records []byte, wholeRequest bool) {
-	if wholeRequest {
-		s.appendRequestUnits(b, records)
-		return
-	}
-	pending, start, end := rows{batch: b, table: s.table}, 0, 0
-	journal.Each(records, func(record *journal.Record, packed []byte) {
-		rowsEnd := end
-		end += len(packed)
-		if !s.settleUnwritable(b, record) {
-			pending.include(record)
-			rowsEnd = end
-			if record.Is(journal.Uncounted) {
-				return // the delete of a changed key goes with the upsert that follows
-			}
-		}
-		pending.records = records[start:rowsEnd]
-		s.arrive(record, &pending)
-		pending.count, pending.uncounted, start = 0, 0, end
-	})
-}
-
-// appendRequestUnits makes one unit of each group's records.
-func (s *Stream) appendRequestUnits(b *batch, records []byte) {
-	type gathered struct {
-		head journal.Record
-		rows
-	}
-	var units []*gathered
-	byGroup := map[string]*gathered{}
-	journal.Each(records, func(record *journal.Record, packed []byte) {
-		unwritable := s.settleUnwritable(b, record)
-		if unwritable && !record.Is(journal.HasOrder) {
-			return
-		}
-		gathering := byGroup[string(record.Group)]
-		if gathering == nil {
-			gathering = &gathered{rows: rows{batch: b, table: s.table}}
-			byGroup[string(record.Group)], units = gathering, append(units, gathering)
-		}
-		if gathering.count == 0 {
-			gathering.head = *record
-		}
-		if !unwritable {
-			gathering.include(record)
-			gathering.records = append(gathering.records, packed...)
-		}
-	})
-	for _, gathering := range units {
-		s.arrive(&gathering.head, &gathering.rows)
-	}
-}
-
-func (s *Stream) arrive(head *journal.Record, r *rows) {
-	g, problem := s.groupFor(head)
-	if g == nil {
-		s.reject(r, received, failed, api.CodeInvalidOrder, problem)
-		return
-	}
-	s.room.touch(g)
-	switch {
-	case g.bounded && head.Order > g.maximum:
-		s.reject(r, received, failed, api.CodeAboveMaximum,
-			fmt.Sprintf("order %d is above the maximum %d of group %q", head.Order, g.maximum, g.name))
-	case g.closed || head.Order < g.next:
-		s.skip(g, head.Order, r, received)
-	case head.Order == g.next && s.definition.Outbound != stream.BatchOutput:
-		s.enqueue(*r, received)
-		g.pass(head.Order)
-		s.drain(g)
-	default:
-		s.seat(g, head.Order, r)
-		s.drain(g)
-	}
-}
-
-// groupFor finds or starts a record's group. A record that cannot start it leaves no trace.
-func (s *Stream) groupFor(head *journal.Record) (g *group, problem string) {
-	if !head.Is(journal.HasOrder) {
-		return nil, "the record has no order number"
-	}
-	if g = s.room.groups[string(head.Group)]; g != nil {
-		return g, ""
-	}
-	order := s.definition.EnforceOrder
-	bounded := order.Maximum != ""
-	switch {
-	case !head.Is(journal.HasInitial):
-		return nil, fmt.Sprintf("initial, %s, is missing or not a whole number, and group %q is new", order.Initial, head.Group)
-	case bounded && !head.Is(journal.HasMaximum):
-		return nil, fmt.Sprintf("maximum, %s, is missing or not a whole number, and group %q is new", order.Maximum, head.Group)
-	case bounded && head.Maximum < head.Initial:
-		return nil, fmt.Sprintf("the maximum %d of group %q is below its initial %d", head.Maximum, head.Group, head.Initial)
-	}
-	g = &group{name: string(head.Group), next: head.Initial, bounded: bounded}
-	if bounded {
-		g.maximum = head.Maximum
-	}
-	s.addGroup(g)
-	return g, ""
-}
-
 func (s *Stream) addGroup(g *group) {
 	s.room.groups[g.name] = g
 	s.room.idle.Push(g)
@@ -188,6 +91,9 @@ func (g *group) pass(order int64) {
 }
 
 func (s *Stream) skip(g *group, order int64, r *rows, from state) {
+	if r.count == 0 {
+		return
+	}
 	if s.definition.EnforceOrder.OnSkipped == stream.Drop {
 		s.move(r, from, skipped)
 		s.batches.review(r.batch, s.now.clock)
@@ -201,13 +107,27 @@ func (s *Stream) skip(g *group, order int64, r *rows, from state) {
 }
 
 func (s *Stream) seat(g *group, order int64, r *rows) {
-	s.move(r, received, waiting)
+	u := spareUnits.Get().(*unit)
+	if cap(u.records) > len(r.records)+len(r.records)/2+16 {
+		u.records = nil // a buffer too large would not be accounted for
+	}
+	u.records = append(u.records[:0], r.records...)
+	if r.count > 0 {
+		s.move(r, received, waiting)
+		u.share, u.table = r.share, r.table
+	}
 	s.room.arrivals++
-	u := &unit{rows: *r, group: g, order: order, arrival: s.room.arrivals, since: s.room.clock, wallMicros: s.now.wallMicros}
-	// A copy, so that one waiting record does not keep its whole part in memory.
-	u.records = bytes.Clone(r.records)
+	u.group, u.order, u.arrival, u.since, u.wallMicros = g, order, s.room.arrivals, s.room.clock, s.now.wallMicros
 	s.room.enter(u)
-	g.early.push(u)
+	g.early.push(u, g.next)
+}
+
+// recycle takes a unit that nothing refers to any more.
+func (u *unit) recycle() {
+	if cap(u.records) <= maxReusedBytes {
+		u.share, u.table = share{}, nil
+		spareUnits.Put(u)
+	}
 }
 
 func (r *room) enter(u *unit) {
@@ -230,12 +150,7 @@ func (s *Stream) drain(g *group) { s.releaseThrough(g, g.next) }
 
 // releaseThrough is drain, but gives up every gap below last.
 func (s *Stream) releaseThrough(g *group, last int64) {
-	for {
-		order, found := g.early.lowest()
-		if !found || order > max(last, g.next) {
-			break
-		}
-		u := g.early.pop()
+	for u := g.early.popThrough(max(last, g.next)); u != nil; u = g.early.popThrough(max(last, g.next)) {
 		if u.group != nil {
 			s.takeTurn(g, u)
 		}
@@ -243,12 +158,16 @@ func (s *Stream) releaseThrough(g *group, last int64) {
 	if g.closed {
 		s.releaseHeld(g)
 	}
+	if g.early.sparse() {
+		g.early.compact(g.next)
+	}
 }
 
 func (s *Stream) takeTurn(g *group, u *unit) {
 	if g.closed || u.order < g.next {
 		s.room.leave(u)
 		s.skip(g, u.order, &u.rows, waiting)
+		u.recycle()
 		return
 	}
 	if u.order > g.next {
@@ -259,17 +178,33 @@ func (s *Stream) takeTurn(g *group, u *unit) {
 		g.held = append(g.held, u)
 		return
 	}
-	s.room.leave(u)
-	s.enqueue(u.rows, waiting)
+	s.release(u)
 }
 
+func (s *Stream) release(u *unit) {
+	s.room.leave(u)
+	s.enqueue(&u.rows, waiting)
+	u.recycle()
+}
+
+// releaseHeld queues what batch_output has kept, as one unit.
 func (s *Stream) releaseHeld(g *group) {
+	if s.definition.Outbound != stream.BatchOutput {
+		return
+	}
 	for _, u := range g.held {
 		if u.group != nil {
-			s.room.leave(u)
-			s.enqueue(u.rows, waiting)
+			s.release(u)
 		}
 	}
 	g.held = nil
-	s.queue.endUnit()
+	s.endUnit()
+}
+
+// prune drops the units that timed out, once they outnumber those that wait.
+func (g *group) prune() {
+	if g.early.size()+len(g.held) > 2*g.waiting {
+		g.held = slices.Clone(slices.DeleteFunc(g.held, func(u *unit) bool { return u.group == nil }))
+		g.early.compact(g.next)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/internal/wire"
 	"github.com/kudugateway/kudu-gateway/ordering/internal/chain"
 )
@@ -59,7 +60,12 @@ func (n *snapshot) stream() {
 	c, s := n.c, n.s
 	s.settings.Layout(c)
 	if c.Reading() && !c.Failed() {
-		c.Fail(s.configure(new(s.settings)))
+		definition, err := readDefinition(&s.settings)
+		c.Fail(err)
+		s.configure(new(s.settings), definition)
+	}
+	if c.Failed() {
+		return
 	}
 	n.table(&s.table)
 	c.String(&s.halted)
@@ -72,20 +78,14 @@ func (n *snapshot) stream() {
 	n.letters()
 }
 
-// list codes the items of a chain. When reading, it hands each to restore.
-func list[T any, P chain.Item[T]](c *wire.Codec, items *chain.List[T, P], code func(**T), restore func(*T)) {
+// list codes the items of a chain. When reading, it hands each to restore, which may refuse it.
+func list[T any, P chain.Item[T]](c *wire.Codec, items *chain.List[T, P], code func(**T), restore func(*T) bool) {
 	pointers := slices.Collect(items.All())
-	wire.Slice(c, &pointers, code)
-	if !c.Reading() || c.Failed() {
-		return
-	}
-	for _, item := range pointers {
-		if link := P(item).Links(); *link != (chain.Link[T]{}) || items.First() == item {
+	wire.Slice(c, &pointers, func(item **T) {
+		if code(item); c.Reading() && !c.Failed() && !restore(*item) {
 			c.Fail(wire.ErrCorrupt)
-			return
 		}
-		restore(item)
-	}
+	})
 }
 
 func (n *snapshot) table(table **journal.Table) {
@@ -108,10 +108,14 @@ func (n *snapshot) batch(pointer **batch) {
 func (n *snapshot) shelves() {
 	all := &n.s.batches
 	for at := unfinished; at < shelves; at++ {
-		list(n.c, &all.shelves[at], n.batch, func(b *batch) {
+		list(n.c, &all.shelves[at], n.batch, func(b *batch) bool {
+			if all.byID[b.id] != nil {
+				return false
+			}
 			all.byID[b.id] = b
 			all.bytes += b.bytes
 			all.shelve(b, at, b.since)
+			return true
 		})
 	}
 }
@@ -133,11 +137,7 @@ func (n *snapshot) rows(r *rows) {
 	c := n.c
 	c.Bytes(&r.records)
 	if len(r.records) == 0 {
-		// A unit that only uses up a number may outlive its batch's receipt.
-		if c.Reading() {
-			r.batch = new(batch)
-		}
-		return
+		return // the unit only uses up a number
 	}
 	n.batch(&r.batch)
 	n.table(&r.table)
@@ -162,21 +162,35 @@ func (n *snapshot) room() {
 	c, room := n.c, &n.s.room
 	wire.Int(c, &room.clock)
 	c.Uint64(&room.arrivals)
-	list(c, &room.idle, n.group, n.s.addGroup)
-	list(c, &room.units, n.unit, func(u *unit) {
-		room.enter(u)
-		// Only batch_output leaves a unit in the room after its turn.
-		if g := u.group; u.order < g.next {
-			g.held = append(g.held, u)
-		} else {
-			g.early.push(u)
+	list(c, &room.idle, n.group, func(g *group) bool {
+		if n.s.definition.EnforceOrder == nil || room.groups[g.name] != nil {
+			return false
 		}
+		n.s.addGroup(g)
+		return true
 	})
+	list(c, &room.units, n.unit, n.restoreUnit)
 	if c.Reading() {
 		for _, g := range room.groups {
 			slices.SortFunc(g.held, func(a, b *unit) int { return cmp.Compare(a.order, b.order) })
 		}
 	}
+}
+
+func (n *snapshot) restoreUnit(u *unit) bool {
+	g, room := u.group, &n.s.room
+	// Only batch_output leaves a unit in the room after its turn.
+	held := u.order < g.next
+	if room.groups[g.name] != g || held && n.s.definition.Outbound != stream.BatchOutput {
+		return false
+	}
+	room.enter(u)
+	if held {
+		g.held = append(g.held, u)
+	} else {
+		g.early.push(u, g.next)
+	}
+	return true
 }
 
 func (n *snapshot) unit(pointer **unit) {
@@ -197,11 +211,16 @@ func (n *snapshot) unit(pointer **unit) {
 func (n *snapshot) segments(segments *[]segment) (count uint64) {
 	c := n.c
 	wire.Slice(c, segments, func(g *segment) {
-		n.rows(&g.rows)
+		n.table(&g.table)
+		c.Bytes(&g.records)
+		wire.Slice(c, &g.shares, func(h *share) {
+			n.batch(&h.batch)
+			wire.Int(c, &h.count)
+		})
 		wire.Slice(c, &g.numbers, func(number *int64) { wire.Int(c, number) })
 		wire.Int(c, &g.since)
 		c.Bool(&g.endsUnit)
-		if g.count == 0 || g.numbers != nil && len(g.numbers) != g.count {
+		if c.Reading() && !g.recount() {
 			c.Fail(wire.ErrCorrupt)
 		}
 		if count += uint64(g.count); c.Reading() {
@@ -209,6 +228,25 @@ func (n *snapshot) segments(segments *[]segment) (count uint64) {
 		}
 	})
 	return count
+}
+
+// recount fills in the counts that a snapshot leaves out, and reports whether the segment is whole.
+func (g *segment) recount() bool {
+	var record journal.Record
+	packed := g.records
+	for i := range g.shares {
+		counted := share{batch: g.shares[i].batch}
+		for counted.count == 0 || counted.count < g.shares[i].count {
+			size := record.Read(packed)
+			if size == 0 {
+				return false
+			}
+			packed = packed[size:]
+			counted.include(&record)
+		}
+		g.shares[i], g.count = counted, g.count+counted.count
+	}
+	return g.count > 0 && len(packed) == 0 && (g.numbers == nil || len(g.numbers) == g.count)
 }
 
 func (n *snapshot) queue() {

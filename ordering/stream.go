@@ -39,16 +39,23 @@ func newStream(now moment) *Stream {
 	}
 }
 
-func (s *Stream) configure(settings *journal.Configure) error {
+// accepts refuses settings that an owner read before the ones in force, or that the state could not follow.
+func (s *Stream) accepts(settings *journal.Configure, definition *stream.Definition) error {
+	if settings.Generation < s.settings.Generation {
+		return journal.ErrStale
+	}
+	if err := s.definition.CheckChange(definition); err != nil {
+		return conflict(err.Error())
+	}
+	return nil
+}
+
+func readDefinition(settings *journal.Configure) (*stream.Definition, error) {
 	definition := new(stream.Definition)
-	if err := json.Unmarshal(settings.Definition, definition); err != nil {
-		return err
-	}
-	if s.definition != nil {
-		if err := s.definition.CheckChange(definition); err != nil {
-			return err
-		}
-	}
+	return definition, json.Unmarshal(settings.Definition, definition)
+}
+
+func (s *Stream) configure(settings *journal.Configure, definition *stream.Definition) {
 	if settings.Resumes != s.settings.Resumes {
 		s.halted = ""
 	}
@@ -58,7 +65,6 @@ func (s *Stream) configure(settings *journal.Configure) error {
 	if table := s.settings.Table; s.table == nil || !s.table.Equal(&table) {
 		s.table = &table
 	}
-	return nil
 }
 
 func (s *Stream) stopped() bool { return s.settings.Paused || s.halted != "" }
@@ -78,6 +84,7 @@ func (s *Stream) advanceTime(now moment) {
 	if s.timersRun() {
 		s.room.clock += elapsed
 		s.fireTimers()
+		s.seal()
 	}
 	s.batches.expire(now.clock, s.keepReceipts())
 }
@@ -127,43 +134,51 @@ func (s *Stream) append(part *journal.Part) error {
 	}
 	s.cursor = max(s.cursor, part.Cursor)
 	b := s.batches.open(part)
-	// A copy, so that the rows of a stalled stream do not keep whole entries in memory.
-	records := bytes.Clone(part.Records)
-	if s.definition.EnforceOrder != nil && !part.Replay {
-		s.appendOrdered(b, records, part.WholeRequest)
-	} else {
-		s.appendPlain(b, records)
+	switch {
+	case s.definition.EnforceOrder == nil || part.Replay:
+		s.appendPlain(b, part.Records)
+	case part.WholeRequest:
+		s.appendRequestUnits(b, part.Records)
+	default:
+		s.appendRecordUnits(b, part.Records)
 	}
 	s.batches.accepted(b, s.now.clock)
 	return nil
 }
 
+func (s *Stream) noRows(b *batch) rows { return rows{share: share{batch: b}, table: s.table} }
+
 // appendPlain queues each run of valid rows as it stands.
 func (s *Stream) appendPlain(b *batch, records []byte) {
-	run, start, end := rows{batch: b, table: s.table}, 0, 0
-	enqueueRun := func() {
+	var record journal.Record
+	run, start := s.noRows(b), 0
+	enqueueRun := func(end int) {
 		run.records = records[start:end]
-		s.enqueue(run, received)
-		run.count, run.uncounted = 0, 0
+		s.enqueue(&run, received)
+		run.count, run.uncounted, start = 0, 0, end
 	}
-	journal.Each(records, func(record *journal.Record, packed []byte) {
-		if s.settleUnwritable(b, record) {
-			enqueueRun()
-			start = end + len(packed)
-		} else {
-			run.include(record)
+	for at, size := 0, 0; at < len(records); at += size {
+		size = record.Read(records[at:])
+		if record.Is(unwritable) {
+			enqueueRun(at)
+			s.settleUnwritable(b, &record)
+			start += size
+			continue
 		}
-		end += len(packed)
-	})
-	enqueueRun()
-	s.queue.endUnit()
+		if at+size-start > segmentBytes {
+			enqueueRun(at)
+		}
+		run.include(&record)
+	}
+	enqueueRun(len(records))
+	s.endUnit()
 }
 
-// settleUnwritable gives a record without a row its verdict, and reports whether it did.
-func (s *Stream) settleUnwritable(b *batch, record *journal.Record) bool {
+// unwritable marks a record without a row.
+const unwritable = journal.Invalid | journal.Dropped
+
+func (s *Stream) settleUnwritable(b *batch, record *journal.Record) {
 	switch {
-	case !record.Is(journal.Invalid | journal.Dropped):
-		return false
 	case record.Is(journal.Uncounted):
 	case record.Is(journal.Dropped):
 		s.moveRecord(b, record, received, skipped)
@@ -173,7 +188,6 @@ func (s *Stream) settleUnwritable(b *batch, record *journal.Record) bool {
 		s.moveRecord(b, record, received, failed)
 		s.bury(b, record, 0, journal.Letter{Fault: fault})
 	}
-	return true
 }
 
 // Settings returns the settings in force, which must not be modified.

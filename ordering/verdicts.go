@@ -54,50 +54,66 @@ func shift(counts *api.Counts, from, to state, records int) {
 	*to.count(counts) += records
 }
 
-// rows is a run of packed records of one batch, each with a row of one table version.
-type rows struct {
+// share is a number of rows of one batch.
+type share struct {
 	batch     *batch
-	table     *journal.Table
-	records   []byte
 	count     int
 	uncounted int // how many of count no receipt shows
 }
 
-func (r *rows) include(record *journal.Record) {
-	r.count++
+func (h *share) include(record *journal.Record) {
+	h.count++
 	if record.Is(journal.Uncounted) {
-		r.uncounted++
+		h.uncounted++
 	}
 }
 
+func (h *share) exclude(record *journal.Record) {
+	h.count--
+	if record.Is(journal.Uncounted) {
+		h.uncounted--
+	}
+}
+
+// rows is a run of packed records of one batch, each with a row of one table
+// version. Without records, it may have no batch either.
+type rows struct {
+	share
+	table   *journal.Table
+	records []byte
+}
+
 // recount moves a batch's counts, but not its results.
-func (s *Stream) recount(r *rows, from, to state) {
-	shift(&r.batch.Counts, from, to, r.count-r.uncounted)
-	shift(&s.totals, from, to, r.count-r.uncounted)
+func (s *Stream) recount(h *share, from, to state) {
+	shift(&h.batch.Counts, from, to, h.count-h.uncounted)
+	shift(&s.totals, from, to, h.count-h.uncounted)
 	if from == received {
-		r.batch.Uncounted += r.uncounted
+		h.batch.Uncounted += h.uncounted
 	}
 	if to >= written {
-		r.batch.Uncounted -= r.uncounted
+		h.batch.Uncounted -= h.uncounted
 	}
 }
 
 func (s *Stream) move(r *rows, from, to state) {
-	s.recount(r, from, to)
-	r.eachResult(func(result *api.Result) { result.Status = stateNames[to] })
+	s.recount(&r.share, from, to)
+	if r.batch.detailed {
+		journal.Each(r.records, func(record *journal.Record, _ []byte) { r.batch.setStatus(record, to) })
+	}
 }
 
 func (s *Stream) moveRecord(b *batch, record *journal.Record, from, to state) {
-	one := rows{batch: b}
+	one := share{batch: b}
 	one.include(record)
 	s.recount(&one, from, to)
-	if result := b.result(record); result != nil {
-		result.Status = stateNames[to]
-	}
+	b.setStatus(record, to)
 }
 
 // reject makes dead letters of rows that will not be queued.
 func (s *Stream) reject(r *rows, from, to state, code, message string) {
+	if r.count == 0 {
+		return
+	}
 	s.move(r, from, to)
 	journal.Each(r.records, func(record *journal.Record, _ []byte) {
 		fault := journal.Fault{Reason: journal.Reason{Code: code, Message: message}, Source: record.Payload}
@@ -107,9 +123,16 @@ func (s *Stream) reject(r *rows, from, to state, code, message string) {
 }
 
 func (s *Stream) markOvertook(r *rows) {
+	if r.count == 0 {
+		return
+	}
 	r.batch.Counts.Overtook += r.count - r.uncounted
 	s.totals.Overtook += r.count - r.uncounted
-	r.eachResult(func(result *api.Result) { result.Overtook = true })
+	journal.Each(r.records, func(record *journal.Record, _ []byte) {
+		if result := r.batch.result(record); result != nil {
+			result.Overtook = true
+		}
+	})
 }
 
 func (b *batch) listResults(records []byte) int {
@@ -135,13 +158,8 @@ func (b *batch) result(record *journal.Record) *api.Result {
 	return &b.Results[at]
 }
 
-func (r *rows) eachResult(visit func(*api.Result)) {
-	if !r.batch.detailed {
-		return
+func (b *batch) setStatus(record *journal.Record, to state) {
+	if result := b.result(record); result != nil {
+		result.Status = stateNames[to]
 	}
-	journal.Each(r.records, func(record *journal.Record, _ []byte) {
-		if result := r.batch.result(record); result != nil {
-			visit(result)
-		}
-	})
 }

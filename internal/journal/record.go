@@ -42,8 +42,6 @@ type Record struct {
 // Is reports whether the record has any of the flags.
 func (r *Record) Is(flags Flags) bool { return r.Flags&flags != 0 }
 
-func (r *Record) numbers() [4]*int64 { return [4]*int64{&r.Order, &r.Initial, &r.Maximum, &r.Sequence} }
-
 // Append packs the record.
 func (r *Record) Append(packed []byte) []byte {
 	packed = binary.AppendUvarint(append(packed, byte(r.Flags)), uint64(r.Index))
@@ -51,53 +49,71 @@ func (r *Record) Append(packed []byte) []byte {
 		packed = append(binary.AppendUvarint(packed, uint64(len(r.Group))), r.Group...)
 	}
 	if r.Flags >= HasOrder {
-		for i, number := range r.numbers() {
+		for i, number := range [...]int64{r.Order, r.Initial, r.Maximum, r.Sequence} {
 			if r.Is(HasOrder << i) {
-				packed = binary.AppendVarint(packed, *number)
+				packed = binary.AppendVarint(packed, number)
 			}
 		}
 	}
 	return append(binary.AppendUvarint(packed, uint64(len(r.Payload))), r.Payload...)
 }
 
-// Read unpacks the first record of packed and returns its size, or 0 if there is no whole record.
+// Read unpacks the first record of packed and returns its size, or 0 if there
+// is no whole record. A number that the flags leave out reads as 0.
 func (r *Record) Read(packed []byte) int {
 	if len(packed) == 0 {
 		return 0
 	}
-	index, size := binary.Uvarint(packed[1:])
-	if size <= 0 {
-		return 0
-	}
-	r.Flags, r.Index, r.Group = Flags(packed[0]), int(index), nil
-	rest, whole := packed[1+size:], true
-	if r.Is(HasGroup) {
-		r.Group, rest, _ = cutBytes(rest)
-	}
-	if r.Flags >= HasOrder {
-		for i, number := range r.numbers() {
-			if r.Is(HasOrder << i) {
-				if *number, size = binary.Varint(rest); size <= 0 {
-					return 0
-				}
-				rest = rest[size:]
-			}
+	flags := Flags(packed[0])
+	index, at := uvarint(packed, 1)
+	r.Flags, r.Index, r.Group = flags, int(index), nil
+	if flags&HasGroup != 0 {
+		length, start := uvarint(packed, at)
+		if start > len(packed) || length > uint64(len(packed)-start) {
+			return 0
 		}
+		at = start + int(length)
+		r.Group = packed[start:at:at]
 	}
-	if r.Payload, rest, whole = cutBytes(rest); !whole {
+	var order, initial, maximum, sequence uint64
+	if flags&HasOrder != 0 {
+		order, at = uvarint(packed, at)
+	}
+	if flags&HasInitial != 0 {
+		initial, at = uvarint(packed, at)
+	}
+	if flags&HasMaximum != 0 {
+		maximum, at = uvarint(packed, at)
+	}
+	if flags&HasSequence != 0 {
+		sequence, at = uvarint(packed, at)
+	}
+	r.Order, r.Initial, r.Maximum, r.Sequence = signed(order), signed(initial), signed(maximum), signed(sequence)
+	length, start := uvarint(packed, at)
+	if start > len(packed) || length > uint64(len(packed)-start) {
 		return 0
 	}
-	return len(packed) - len(rest)
+	at = start + int(length)
+	r.Payload = packed[start:at:at]
+	return at
 }
 
-func cutBytes(packed []byte) (value, rest []byte, whole bool) {
-	length, size := binary.Uvarint(packed)
-	if size <= 0 || length > uint64(len(packed)-size) {
-		return nil, nil, false
+// uvarint returns the number at a place and the place after it, which is beyond
+// packed if the number is cut short. So Read, the hottest code of a partition,
+// needs no check after each number.
+func uvarint(packed []byte, at int) (value uint64, next int) {
+	for shift := uint(0); uint(at) < uint(len(packed)); shift += 7 {
+		part := packed[at]
+		at++
+		value |= uint64(part&0x7f) << (shift & 63)
+		if part < 0x80 {
+			return value, at
+		}
 	}
-	end := size + int(length)
-	return packed[size:end:end], packed[end:], true
+	return 0, len(packed) + 1
 }
+
+func signed(zigzag uint64) int64 { return int64(zigzag>>1) ^ -int64(zigzag&1) }
 
 // Each calls visit with every record of packed and its bytes. It reports
 // whether packed was whole. The record is reused between calls.
