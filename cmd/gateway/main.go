@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/kudugateway/kudu-gateway/internal/terminal"
 )
 
 func main() {
@@ -16,7 +18,7 @@ func main() {
 	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
 	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "gateway:", err)
+		fmt.Fprintln(os.Stderr, "gateway:", terminal.Paragraph(err.Error()))
 		os.Exit(1)
 	}
 }
@@ -32,6 +34,11 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	root.AddCommand(
+		newTableCommand(),
+		newStreamCommand(),
+		newLoadCommand(),
+		newDeadLettersCommand(),
+		newClusterCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -96,6 +96,7 @@ type request struct {
 	body         []byte
 	wait         time.Duration // how long the gateway may hold the request
 	repeatable   bool          // may go to a second node after the first may have acted on it
+	mayHaveActed *bool         // if given, is set by any attempt that may have had an effect
 }
 
 type response struct {
@@ -111,12 +112,15 @@ func (c *Client) do(ctx context.Context, r request) (response, error) {
 	for i := range count {
 		node := (first + i) % count
 		reply, err := c.attempt(ctx, c.config.URLs[node], r)
+		mayHaveActed := !isDialError(err) && reply.status/100 != 4
+		if mayHaveActed && r.mayHaveActed != nil {
+			*r.mayHaveActed = true
+		}
 		if !isTransient(err) || ctx.Err() != nil {
 			return reply, err
 		}
 		c.preferred.CompareAndSwap(node, (node+1)%count)
-		mayHaveActed := !r.repeatable && !isDialError(err)
-		if mayHaveActed || i == count-1 && reply.status != 0 {
+		if mayHaveActed && !r.repeatable || i == count-1 && reply.status != 0 {
 			return reply, err
 		}
 		failures = append(failures, err)

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -67,8 +68,21 @@ func (c *Client) Send(ctx context.Context, stream string, batch Batch) (Answer, 
 	if batch.Key == "" {
 		batch.Key = rand.Text()
 	}
-	return answerOf(c.retry(ctx, batch.request(stream)))
+	r := batch.request(stream)
+	r.mayHaveActed = new(bool)
+	answer, err := answerOf(c.retry(ctx, r))
+	if err != nil && !*r.mayHaveActed {
+		err = nothingAccepted{err}
+	}
+	return answer, err
 }
+
+// ErrNothingAccepted matches an error of Send when it is certain that no attempt had any effect.
+var ErrNothingAccepted = errors.New("nothing was accepted")
+
+type nothingAccepted struct{ error }
+
+func (e nothingAccepted) Unwrap() []error { return []error{e.error, ErrNothingAccepted} }
 
 func (c *Client) retry(ctx context.Context, r request) (response, error) {
 	started := time.Now()

@@ -1,0 +1,181 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/client"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+)
+
+func newClusterCommand() *cobra.Command {
+	r := &remote{}
+	return r.parent("cluster", "Show, rearrange and repair the cluster",
+		r.clusterStatus(), r.clusterTransfer(),
+		r.nodeChange("drain", "Move both roles and all partitions off a node", "Drained", (*client.Client).Drain),
+		r.nodeChange("undrain", "Let a drained node own partitions again", "Undrained", (*client.Client).Undrain),
+		r.nodeChange("remove", "Take a node out of the cluster for good, and replace its replicas", "Removed", (*client.Client).Remove),
+		r.clusterDoctor())
+}
+
+func (r *remote) clusterStatus() *cobra.Command {
+	return &cobra.Command{
+		Use: "status", Short: "Show the nodes, their roles and the partitions; works without a quorum", Args: argumentCount(0, 0),
+		RunE: r.run(func(ctx context.Context, _ []string) error { return r.showCluster(ctx, "") }),
+	}
+}
+
+func (r *remote) showCluster(ctx context.Context, done string) error {
+	cluster, err := r.Cluster(ctx)
+	if err != nil && done != "" {
+		// The change is made, and may have ended the node that was asked.
+		return show(&r.printer, map[string]string{"result": done}, func() { r.linef("%s", done) })
+	}
+	if err != nil {
+		return err
+	}
+	return show(&r.printer, cluster, func() {
+		if done != "" {
+			r.linef("%s", done)
+			r.linef("")
+		}
+		r.nodeTable(cluster.Nodes)
+		r.linef("")
+		r.partitionTable(cluster.Partitions)
+		if !cluster.Quorum {
+			r.linef("")
+			r.linef("Node %s sees no quorum. `gateway cluster doctor` says why.", cluster.Node)
+		}
+	})
+}
+
+func (r *remote) nodeTable(nodes []api.Node) {
+	var rows [][]string
+	for _, node := range nodes {
+		var owns []string
+		for _, partition := range node.Owns {
+			owns = append(owns, strconv.Itoa(partition))
+		}
+		lag := strconv.FormatUint(node.Lag, 10)
+		if node.State == api.NodeUnreachable {
+			lag = "?"
+		}
+		rows = append(rows, []string{
+			node.ID, node.State, yesOrDash(node.Primary), yesOrDash(node.Coordinator), orDash(strings.Join(owns, ",")),
+			lag, node.Address, orDash(node.URL),
+		})
+	}
+	r.table([]string{"Node", "State", "Primary", "Coordinator", "Owns", "Lag", "Address", "URL"}, rows, "No nodes yet.")
+}
+
+func (r *remote) partitionTable(partitions []api.Partition) {
+	var rows [][]string
+	for _, partition := range partitions {
+		var lags []string
+		for _, replica := range partition.Replicas {
+			text := "?"
+			if lag, answered := partition.Lag[replica]; answered {
+				text = strconv.FormatUint(lag, 10)
+			}
+			lags = append(lags, text)
+		}
+		rows = append(rows, []string{
+			strconv.Itoa(partition.ID), orDash(partition.Owner), strings.Join(partition.Replicas, ","),
+			strings.Join(lags, ","), strconv.FormatUint(partition.Term, 10),
+		})
+	}
+	r.table([]string{"Partition", "Owner", "Replicas", "Lag", "Term"}, rows, "No partitions yet.")
+}
+
+func (r *remote) clusterTransfer() *cobra.Command {
+	var to string
+	command := &cobra.Command{
+		Use: "transfer primary|coordinator|partition N", Short: "Hand a role to another node", Args: argumentCount(1, 2),
+		ValidArgs: []string{api.RolePrimary, api.RoleCoordinator, api.RolePartition},
+		Example:   "  gateway cluster transfer primary\n  gateway cluster transfer partition 2 --to n3",
+		RunE: r.run(func(ctx context.Context, args []string) error {
+			transfer, err := parseTransfer(args, to)
+			if err != nil {
+				return err
+			}
+			if err := r.Transfer(ctx, transfer); err != nil {
+				return err
+			}
+			return r.showCluster(ctx, fmt.Sprintf("Transferred %s to %s.", strings.Join(args, " "), cmp.Or(to, "another node")))
+		}),
+	}
+	command.Flags().StringVar(&to, "to", "", "the `NODE` that takes the role (default: any other)")
+	return command
+}
+
+func parseTransfer(args []string, to string) (api.Transfer, error) {
+	transfer := api.Transfer{Role: args[0], To: to}
+	if err := stream.OneOf("the role", transfer.Role, api.RolePrimary, api.RoleCoordinator, api.RolePartition); err != nil {
+		return transfer, err
+	}
+	if transfer.Role != api.RolePartition {
+		if len(args) > 1 {
+			return transfer, fmt.Errorf("to choose the node, write `transfer %s --to %s`", args[0], args[1])
+		}
+		return transfer, nil
+	}
+	partition, err := strconv.Atoi(args[len(args)-1])
+	if err != nil {
+		return transfer, errors.New("give the partition's number, as in `transfer partition 2`")
+	}
+	transfer.Partition = &partition
+	return transfer, nil
+}
+
+func (r *remote) nodeChange(verb, short, done string, change func(*client.Client, context.Context, string) error) *cobra.Command {
+	return &cobra.Command{
+		Use: verb + " NODE", Short: short, Args: argumentCount(1, 1),
+		RunE: r.run(func(ctx context.Context, args []string) error {
+			if err := change(r.Client, ctx, args[0]); err != nil {
+				return err
+			}
+			return r.showCluster(ctx, done+" "+args[0]+".")
+		}),
+	}
+}
+
+func (r *remote) clusterDoctor() *cobra.Command {
+	return &cobra.Command{
+		Use: "doctor", Short: "Say what is wrong and what to type next; fails if writes cannot go on", Args: argumentCount(0, 0),
+		RunE: r.run(func(ctx context.Context, _ []string) error {
+			findings, err := r.Doctor(ctx)
+			if err != nil {
+				return err
+			}
+			report := map[string][]api.Finding{"findings": append([]api.Finding{}, findings...)}
+			err = show(&r.printer, report, func() { r.findings(findings) })
+			if slices.ContainsFunc(findings, func(f api.Finding) bool { return f.Severity == api.SeverityError }) {
+				return errors.New("the cluster needs attention")
+			}
+			return err
+		}),
+	}
+}
+
+func (r *remote) findings(findings []api.Finding) {
+	if len(findings) == 0 {
+		r.linef("The cluster is healthy.")
+	}
+	for _, finding := range findings {
+		subject := finding.Code
+		if finding.Node != "" {
+			subject += " on " + finding.Node
+		}
+		r.linef("%s: %s", strings.ToUpper(finding.Severity), subject)
+		r.linef("  %s", finding.Problem)
+		r.linef("  Next: %s", finding.Remedy)
+	}
+}

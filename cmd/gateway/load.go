@@ -1,0 +1,154 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kudugateway/kudu-gateway/internal/load"
+	"github.com/kudugateway/kudu-gateway/internal/split"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+)
+
+type loadCommand struct {
+	remote
+	options    load.Options
+	inOrder    bool
+	batchBytes stream.Size
+	attributes []string
+	progress   loadProgress
+}
+
+func newLoadCommand() *cobra.Command {
+	c := &loadCommand{batchBytes: split.DefaultChunkBytes}
+	c.onRetry = c.progress.retrying
+	command := &cobra.Command{
+		Use:   "load STREAM FILE...",
+		Short: "Send Avro, JSON, CSV or TSV files of any size to a stream",
+		Long: `Send Avro, JSON, CSV or TSV files of any size to a stream. They may be compressed
+with gzip or zstd; - is standard input.
+
+If a load is interrupted, the same command carries on, and sends nothing twice.
+A file that has been loaded is not sent again unless it changes.`,
+		Example: `  gateway load orders orders-*.avro
+  gateway load readings day1.csv.gz --in-order --attr site=oslo`,
+		Args: argumentCount(2, anyNumber),
+		RunE: c.run(func(ctx context.Context, args []string) error { return c.load(ctx, args[0], args[1:]) }),
+	}
+	c.addFlags(command)
+	flags, o := command.Flags(), &c.options
+	flags.IntVar(&o.Parallel, "parallel", 0, "batches in flight (default: 4 for plain inserts, 1 where order matters)")
+	flags.BoolVar(&c.inOrder, "in-order", false, "send one batch at a time, so that records arrive in the file's order")
+	flags.BoolVar(&o.DryRun, "dry-run", false, "have the gateway check every record, and write none")
+	flags.StringArrayVar(&c.attributes, "attr", nil, "a request attribute, as `name=value`; may be repeated")
+	flags.StringVar(&o.Operation, "operation", "", "in place of the stream's, such as upsert")
+	flags.StringVar(&o.ContentType, "content-type", "", `such as "text/csv; charset=euc-kr" (default: by extension or first bytes)`)
+	flags.IntVar(&o.BatchRecords, "batch-records", split.DefaultChunkRecords, "end a batch at this many records")
+	flags.Var(&c.batchBytes, "batch-bytes", "end a batch at this size")
+	flags.IntVar(&o.MaxFailures, "max-listed", 50, "failed records to list for each file; 0 lists all")
+	flags.DurationVar(&o.Wait, "wait", time.Minute, "once a file is sent, flush the stream and wait this long for verdicts; 0 does neither")
+	flags.DurationVar(&c.retryFor, "retry-for", 5*time.Minute, "how long to retry a batch while the gateway is full or away; 0 has no end")
+	flags.BoolVar(&o.Restart, "restart", false, "forget earlier loads of these files, and send them whole")
+	flags.StringVar(&o.InDoubt, "in-doubt", load.Stop, "for a batch that was in flight longer ago than dedupe_window: stop, resend or skip")
+	flags.StringVar(&o.StateDir, "state-dir", "", "where progress is kept (default: kudu-gateway/loads in the user's cache directory)")
+	command.MarkFlagsMutuallyExclusive("parallel", "in-order")
+	return command
+}
+
+func (c *loadCommand) completeOptions(streamName string) error {
+	o := &c.options
+	o.Stream, o.BatchBytes, o.Attributes = streamName, int(c.batchBytes), map[string]string{}
+	if c.inOrder {
+		o.Parallel = 1
+	}
+	if o.Parallel < 0 || o.MaxFailures < 0 || o.Wait < 0 || c.retryFor < 0 {
+		return errors.New("--parallel, --max-listed, --wait and --retry-for cannot be negative")
+	}
+	if o.BatchRecords < 1 || o.BatchBytes < 1 || o.BatchBytes > split.MaxPieceBytes {
+		return fmt.Errorf("--batch-records must be at least 1, and --batch-bytes from 1 to %s", stream.Size(split.MaxPieceBytes))
+	}
+	for _, attribute := range c.attributes {
+		name, value, found := strings.Cut(attribute, "=")
+		if _, repeated := o.Attributes[name]; !found || name == "" || repeated {
+			return fmt.Errorf("--attr %q: write name=value, once for each name", attribute)
+		}
+		o.Attributes[name] = value
+	}
+	if o.StateDir == "" && !o.DryRun {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return fmt.Errorf("%w: say where to keep progress with --state-dir", err)
+		}
+		o.StateDir = filepath.Join(cache, "kudu-gateway", "loads")
+	}
+	return stream.OneOf("--in-doubt", o.InDoubt, load.Stop, load.Resend, load.Skip)
+}
+
+// totalSize finds a misspelt name before anything is sent. It returns -1 if a file is a pipe.
+func totalSize(paths []string) (total int64, err error) {
+	known := true
+	for _, path := range paths {
+		if path == load.StandardInput {
+			known = false
+			continue
+		}
+		info, err := os.Stat(path)
+		if err != nil {
+			return 0, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+		}
+		if info.IsDir() {
+			return 0, fmt.Errorf("%s is a directory; name its files, as in %s", path, filepath.Join(path, "*"))
+		}
+		total, known = total+info.Size(), known && info.Mode().IsRegular()
+	}
+	if !known || total == 0 {
+		return -1, nil
+	}
+	return total, nil
+}
+
+func (c *loadCommand) load(ctx context.Context, streamName string, paths []string) error {
+	total, err := totalSize(paths)
+	if err = cmp.Or(c.completeOptions(streamName), err); err != nil {
+		return err
+	}
+	c.options.Progress, c.options.Notify = &c.progress, c.progress.notify
+	loader, err := load.New(ctx, c.Client, c.options)
+	if err != nil {
+		return err
+	}
+	c.progress.start(os.Stderr, total)
+	summary := loadSummary{Stream: streamName, DryRun: c.options.DryRun}
+	for _, path := range paths {
+		c.progress.describe(path)
+		var report load.Report
+		report, err = loader.File(ctx, path)
+		summary.add(report)
+		if err != nil {
+			err = explainLoadError(ctx, report, err, c.options.DryRun)
+			break
+		}
+	}
+	c.progress.finish()
+	return cmp.Or(show(&c.printer, summary, func() { summary.print(&c.printer) }), err, summary.failure())
+}
+
+func explainLoadError(ctx context.Context, report load.Report, err error, dryRun bool) error {
+	if ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	switch {
+	case dryRun || report.Received == 0 && ctx.Err() == nil:
+		return fmt.Errorf("%s: %w", report.File, err)
+	case !report.Resumable:
+		return fmt.Errorf("%s: %w\nA pipe cannot be resumed: sending it again repeats the records above", report.File, err)
+	}
+	return fmt.Errorf("%s: %w\nRun the same command again to carry on", report.File, err)
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/terminal"
+)
+
+func newTableCommand() *cobra.Command {
+	r := &remote{}
+	return r.parent("table", "Make Kudu tables, and look into them", r.tableCreate(), r.tableList(), r.tableShow(), r.tableScan())
+}
+
+func (r *remote) tableList() *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List Kudu's tables", Args: argumentCount(0, 0),
+		RunE: r.run(func(ctx context.Context, _ []string) error {
+			names, err := r.Tables(ctx)
+			if err != nil {
+				return err
+			}
+			return show(&r.printer, api.Tables{Tables: names}, func() {
+				for _, name := range names {
+					r.linef("%s", name)
+				}
+			})
+		}),
+	}
+}
+
+func (r *remote) tableShow() *cobra.Command {
+	return &cobra.Command{
+		Use: "show TABLE", Short: "Show a table's columns", Args: argumentCount(1, 1),
+		RunE: r.run(func(ctx context.Context, args []string) error {
+			table, err := r.Table(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return show(&r.printer, table, func() { r.columnTable(table.Columns) })
+		}),
+	}
+}
+
+func (r *remote) columnTable(columns []api.Column) {
+	var rows [][]string
+	for _, column := range columns {
+		kind := column.Type
+		switch {
+		case column.Precision > 0:
+			kind += fmt.Sprintf("(%d,%d)", column.Precision, column.Scale)
+		case column.Length > 0:
+			kind += fmt.Sprintf("(%d)", column.Length)
+		}
+		if column.Immutable {
+			kind += ", immutable"
+		}
+		if column.AutoIncrement {
+			kind += ", auto-incrementing"
+		}
+		rows = append(rows, []string{column.Name, kind, yesOrDash(column.Key), yesOrDash(column.Nullable)})
+	}
+	r.table([]string{"Column", "Type", "Key", "Nullable"}, rows, "No columns.")
+}
+
+func (r *remote) tableScan() *cobra.Command {
+	var limit int
+	command := &cobra.Command{
+		Use: "scan TABLE", Short: "Show some of a table's rows", Args: argumentCount(1, 1),
+		RunE: r.run(func(ctx context.Context, args []string) error {
+			if limit < 1 {
+				return errors.New("--limit must be at least 1")
+			}
+			table, err := r.Table(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			rows, err := r.Rows(ctx, args[0], limit)
+			if err != nil {
+				return err
+			}
+			return show(&r.printer, api.Rows{Rows: rows}, func() { r.rowTable(table.Columns, rows) })
+		}),
+	}
+	command.Flags().IntVar(&limit, "limit", 100, "how many rows")
+	return command
+}
+
+func (r *remote) rowTable(columns []api.Column, rows []json.RawMessage) {
+	var names []string
+	for _, column := range columns {
+		names = append(names, column.Name)
+	}
+	r.table(names, terminal.Cells(names, rows), "The table is empty.")
+}

@@ -1,0 +1,167 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kudugateway/kudu-gateway/codecs"
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/split"
+	"github.com/kudugateway/kudu-gateway/kudu"
+)
+
+const (
+	sampleRecords = 100_000
+	sampleBytes   = 16 << 20
+)
+
+var columnPattern = regexp.MustCompile(`^(.+):\s*(\w+)\s*(?:\(\s*(\d{1,5})\s*(?:,\s*(\d{1,5})\s*)?\))?$`)
+
+type tableFlags struct {
+	from, contentType string
+	keys, columns     []string
+	table             api.Table
+	dryRun            bool
+}
+
+func (r *remote) tableCreate() *cobra.Command {
+	var f tableFlags
+	command := &cobra.Command{
+		Use:   "create TABLE --from FILE --key COLUMN",
+		Short: "Make a table with the columns of an Avro schema, an Avro file, or sample JSON or CSV",
+		Example: `  gateway table create orders --from order.avsc --key id
+  gateway table create prices --from prices.csv --key shop,item --column 'price:DECIMAL(9,2)'`,
+		Args: argumentCount(1, 1),
+		RunE: r.run(func(ctx context.Context, args []string) error {
+			table, err := f.plan(args[0])
+			outcome := "Would create"
+			if err == nil && !f.dryRun {
+				outcome = "Created"
+				table, err = r.CreateTable(ctx, table)
+			}
+			if err != nil {
+				return err
+			}
+			return show(&r.printer, table, func() {
+				r.linef("%s table %s.", outcome, table.Name)
+				r.columnTable(table.Columns)
+			})
+		}),
+	}
+	flags := command.Flags()
+	flags.StringVar(&f.from, "from", "", "the `FILE` to take columns from; - is standard input")
+	flags.StringVar(&f.contentType, "content-type", "", `such as "text/csv; charset=euc-kr" (default: by extension or first bytes)`)
+	flags.StringSliceVar(&f.keys, "key", nil, "the primary key's `columns`, in order")
+	flags.StringArrayVar(&f.columns, "column", nil, "add a column or change its type, as `name:TYPE`; may be repeated")
+	flags.IntVar(&f.table.Buckets, "buckets", 0, "tablets to hash the key into (default 4)")
+	flags.IntVar(&f.table.Replicas, "replicas", 0, "copies of each tablet (default: Kudu's)")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "only show the columns")
+	command.MarkFlagsOneRequired("from", "column")
+	return command
+}
+
+func (f *tableFlags) plan(name string) (table api.Table, err error) {
+	table = f.table
+	table.Name = name
+	if f.from != "" {
+		if table.Columns, err = inferColumns(f.from, f.contentType); err != nil {
+			return table, fmt.Errorf("%s: %w", f.from, err)
+		}
+	}
+	for _, text := range f.columns {
+		column, err := parseColumn(text)
+		if err != nil {
+			return table, err
+		}
+		if i := findColumn(table.Columns, column.Name); i >= 0 {
+			column.Nullable = table.Columns[i].Nullable
+			table.Columns[i] = column
+		} else {
+			table.Columns = append(table.Columns, column)
+		}
+	}
+	table.Columns, err = keysFirst(table.Columns, f.keys)
+	return table, err
+}
+
+func inferColumns(path, contentType string) ([]api.Column, error) {
+	input, err := openInput(path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer func() { _ = input.Close() }()
+	sample, err := split.Sample(input, split.Options{Name: path, ContentType: contentType, ChunkBytes: sampleBytes, ChunkRecords: sampleRecords})
+	if err != nil {
+		return nil, err
+	}
+	inferred, err := codecs.InferColumns(sample.Data, sample.ContentType)
+	var columns []api.Column
+	for _, c := range inferred {
+		columns = append(columns, api.Column{
+			Name: c.Name, Type: c.Type.String(), Nullable: c.Nullable, Precision: c.Precision, Scale: c.Scale, Length: c.Length,
+		})
+	}
+	return columns, err
+}
+
+func parseColumn(text string) (api.Column, error) {
+	unfit := fmt.Errorf("--column %q: write name:TYPE, with BOOL, INT8, INT16, INT32, INT64, FLOAT, DOUBLE, "+
+		"STRING, BINARY, TIMESTAMP, DATE, DECIMAL(9,2) or VARCHAR(20)", text)
+	parts := columnPattern.FindStringSubmatch(text)
+	if parts == nil {
+		return api.Column{}, unfit
+	}
+	kind, known := kudu.ParseType(parts[2])
+	size, _ := strconv.Atoi(parts[3]) // 0 if absent
+	scale, _ := strconv.Atoi(parts[4])
+	column := api.Column{Name: strings.TrimSpace(parts[1]), Type: kind.String(), Nullable: true}
+	switch {
+	case kind == kudu.Decimal && size > 0:
+		column.Precision, column.Scale = size, scale
+	case kind == kudu.Varchar && size > 0 && parts[4] == "":
+		column.Length = size
+	case !known || kind == kudu.Decimal || kind == kudu.Varchar || parts[3] != "":
+		return api.Column{}, unfit
+	}
+	return column, nil
+}
+
+// findColumn prefers the exact name, and takes a CSV heading for the column that was made of it.
+func findColumn(columns []api.Column, name string) int {
+	if i := slices.IndexFunc(columns, func(c api.Column) bool { return c.Name == name }); i >= 0 {
+		return i
+	}
+	name = strings.Join(strings.Fields(strings.ReplaceAll(name, "-", " ")), "_")
+	return slices.IndexFunc(columns, func(c api.Column) bool { return strings.EqualFold(c.Name, name) })
+}
+
+func keysFirst(columns []api.Column, keys []string) ([]api.Column, error) {
+	var names []string
+	for _, column := range columns {
+		names = append(names, column.Name)
+	}
+	if len(keys) == 0 {
+		return nil, fmt.Errorf("choose the primary key with --key; the columns are %s", strings.Join(names, ", "))
+	}
+	var first []api.Column
+	for _, key := range keys {
+		i := findColumn(columns, key)
+		if i < 0 {
+			return nil, fmt.Errorf("--key %q is not a column, or is given twice; the columns are %s", key, strings.Join(names, ", "))
+		}
+		column := columns[i]
+		if kind, _ := kudu.ParseType(column.Type); kind == kudu.Bool || kind == kudu.Float || kind == kudu.Double {
+			return nil, fmt.Errorf("%s is %s, which Kudu does not allow in a key; give it another type with --column", column.Name, kind)
+		}
+		column.Key, column.Nullable = true, false
+		first, columns = append(first, column), slices.Delete(columns, i, i+1)
+	}
+	return append(first, columns...), nil
+}

@@ -1,0 +1,245 @@
+// Package load sends files to a stream in keyed batches, and carries on after an
+// interruption without sending again what the gateway has accepted.
+package load
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/client"
+	"github.com/kudugateway/kudu-gateway/internal/split"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+)
+
+// What to do with a batch that was in flight at an interruption, once the gateway may have forgotten its key.
+const (
+	Stop   = "stop"
+	Resend = "resend"
+	Skip   = "skip"
+)
+
+// StandardInput stands for a file's name.
+const StandardInput = "-"
+
+const defaultParallel = 4
+
+// Options describe a load.
+type Options struct {
+	Stream                   string
+	Parallel                 int // 0: several at once only where the order of batches cannot matter
+	BatchBytes, BatchRecords int
+	ContentType, Operation   string
+	Attributes               map[string]string
+	DryRun, Restart          bool
+	InDoubt                  string
+	StateDir                 string
+	Wait                     time.Duration // for verdicts, once a file is sent
+	MaxFailures              int           // listed for each file; 0: all
+	Progress                 io.Writer     // is given the bytes that are read from the files
+	Notify                   func(message string)
+}
+
+// Report says what has become of a file's records, in this run and earlier ones.
+type Report struct {
+	File string `json:"file"`
+	Tally
+	// Earlier counts the records that an earlier run had sent.
+	Earlier int `json:"sent_earlier"`
+	// InDoubt counts the records that were skipped without knowing whether they had been accepted.
+	InDoubt int `json:"in_doubt,omitempty"`
+	// Expired counts the accepted records whose receipts were gone before their verdicts were read.
+	Expired int `json:"receipt_expired,omitempty"`
+	// Complete is set once the gateway has accepted the whole file.
+	Complete bool `json:"complete"`
+	// Resumable is false for a pipe.
+	Resumable bool `json:"-"`
+}
+
+// Loader sends files to one stream.
+type Loader struct {
+	client     *client.Client
+	options    Options
+	stream     api.Stream
+	columns    []string
+	columnsErr error // matters only for CSV
+}
+
+// New reads the stream's definition, which says how its files can be cut.
+func New(ctx context.Context, gateway *client.Client, options Options) (*Loader, error) {
+	target, err := gateway.Stream(ctx, options.Stream)
+	if err != nil {
+		return nil, err
+	}
+	if target.Definition == nil {
+		return nil, errors.New("the answer is not a gateway's; check the URL")
+	}
+	l := &Loader{client: gateway, options: options, stream: target}
+	var table api.Table
+	table, l.columnsErr = gateway.Table(ctx, target.Table)
+	for _, column := range table.Columns {
+		l.columns = append(l.columns, column.Name)
+	}
+	if l.options.Parallel == 0 {
+		l.options.Parallel = defaultParallel
+		if l.orderMatters() {
+			l.options.Parallel = 1
+		}
+	}
+	return l, nil
+}
+
+// orderMatters reports whether the table could end up different if batches overtook one another.
+func (l *Loader) orderMatters() bool {
+	definition := l.stream.Definition
+	operation := strings.ToLower(l.options.Operation)
+	if operation == "" {
+		operation = definition.Operation
+	}
+	onlyInserts := strings.HasPrefix(operation, "insert") && definition.OperationField == "" && definition.Envelope == ""
+	// With enforce_order, a batch that is ahead could fill the waiting room or time out.
+	return !onlyInserts || definition.Grouped() || definition.OnError == stream.Pause
+}
+
+// requestIsUnit reports whether the stream orders or holds whole requests, so that a file must stay one.
+func (l *Loader) requestIsUnit() bool {
+	if order := l.stream.EnforceOrder; order != nil {
+		_, byAttribute := l.options.Attributes[order.Order]
+		return byAttribute
+	}
+	return l.stream.Outbound == stream.BatchOutput
+}
+
+func (l *Loader) split(file io.Reader, path string, begun entry) (*split.Splitter, error) {
+	splitter, err := split.New(file, split.Options{
+		Name: path, ContentType: l.options.ContentType, Definition: l.stream.Definition, Columns: l.columns,
+		ChunkBytes: begun.BatchBytes, ChunkRecords: begun.BatchRecords, Whole: l.requestIsUnit(),
+	})
+	if errors.Is(err, split.ErrNoColumns) {
+		err = errors.Join(err, l.columnsErr)
+	}
+	return splitter, err
+}
+
+// File sends one file. The report holds what was done even when there is an error.
+// When ctx ends, the batches in flight get a few seconds to be answered.
+func (l *Loader) File(ctx context.Context, path string) (Report, error) {
+	file := os.Stdin
+	if path != StandardInput {
+		var err error
+		if file, err = os.Open(path); err != nil {
+			return Report{File: path}, err
+		}
+		defer func() { _ = file.Close() }()
+	}
+	j, err := l.journalFor(ctx, file, path)
+	if err != nil {
+		return Report{File: path, Resumable: true}, err
+	}
+	defer j.close()
+	s := &sender{Loader: l, journal: j, report: Report{File: path, Tally: j.settled, Earlier: j.settled.Received, Resumable: j.file != nil}}
+	splitter, err := l.split(io.TeeReader(file, l.options.Progress), path, j.begun)
+	if err == nil {
+		err = s.run(ctx, splitter)
+	}
+	return s.report, err
+}
+
+func (l *Loader) journalFor(ctx context.Context, file *os.File, path string) (*journal, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if l.options.DryRun || path == StandardInput || !info.Mode().IsRegular() {
+		j := &journal{}
+		return j, j.begin(path, &l.options)
+	}
+	location, err := filepath.EvalSymlinks(path)
+	if err == nil {
+		location, err = filepath.Abs(location)
+	}
+	if err != nil {
+		return nil, err
+	}
+	j, err := openJournal(l.statePath(location), l.options.MaxFailures)
+	if err != nil {
+		return nil, err
+	}
+	resumed, err := l.resume(ctx, j, io.NewSectionReader(file, 0, info.Size()), path)
+	if err == nil && !resumed {
+		err = j.begin(location, &l.options)
+	}
+	if err != nil {
+		j.close()
+		return nil, err
+	}
+	return j, nil
+}
+
+// statePath differs for loads that differ in effect. The stream's id tells it
+// from one of the same name that was deleted, or is in another cluster.
+func (l *Loader) statePath(location string) string {
+	identity, _ := json.Marshal(struct { // strings always encode
+		File, Stream, StreamID, Operation string
+		Attributes                        map[string]string `json:",omitempty"`
+	}{location, l.stream.Name, "", l.options.Operation, l.options.Attributes})
+	return filepath.Join(l.options.StateDir, digestOf(identity)+".jsonl")
+}
+
+func digestOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return fmt.Sprintf("%x", sum[:12])
+}
+
+// resume reports whether the journal holds an earlier load of this file to carry on with.
+func (l *Loader) resume(ctx context.Context, j *journal, file io.Reader, path string) (bool, error) {
+	if l.options.Restart {
+		return false, nil
+	}
+	if err := j.replay(); err != nil || len(j.batches) == 0 {
+		return false, err
+	}
+	unchanged, err := l.isUnchanged(ctx, j, file, path)
+	switch {
+	case err != nil || unchanged:
+		return unchanged, err
+	case j.allSent:
+		l.options.Notify(path + " has changed since it was loaded, so all of it is sent")
+		return false, nil
+	}
+	return false, errors.New("the part that an interrupted load has sent has changed since; --restart sends the whole file again")
+}
+
+// isUnchanged compares the batches that were sent with what the file gives now.
+// The rest may differ, so a broken file can be mended and carried on with.
+func (l *Loader) isUnchanged(ctx context.Context, j *journal, file io.Reader, path string) (bool, error) {
+	splitter, err := l.split(file, path, j.begun)
+	if err != nil {
+		return false, err
+	}
+	for unchecked := len(j.batches); unchecked > 0 || j.allSent; {
+		chunk, err := splitter.Next()
+		if errors.Is(err, io.EOF) {
+			return unchecked == 0, nil
+		}
+		if err != nil || ctx.Err() != nil {
+			return false, errors.Join(err, ctx.Err())
+		}
+		state, sent := j.batches[chunk.Number]
+		if sent && state.digest != digestOf(chunk.Data) || !sent && j.allSent {
+			return false, nil
+		}
+		if sent {
+			unchecked--
+		}
+	}
+	return true, nil
+}
