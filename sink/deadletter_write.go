@@ -99,7 +99,8 @@ func (v *letterVerdicts) Settle(verdicts Verdicts) {
 
 func (w *Writer) openOrCreateLetterTable(ctx context.Context) (*kudu.Table, error) {
 	name := w.config.DeadLetterTable
-	table, err := w.tables.get(ctx, name, func(table *kudu.Table) bool { return checkLetterTable(table) == nil })
+	// Never from the cache: the tablet of a table that was just dropped takes writes for a moment longer.
+	table, err := w.tables.lookUp(ctx, name)
 	if errors.Is(err, kudu.ErrTableNotFound) {
 		if err := w.createLetterTable(ctx); err != nil && !errors.Is(err, kudu.ErrTableExists) {
 			return nil, explained{fmt.Errorf("cannot make the dead-letter table %q: %w", name, err)}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/kudu"
@@ -86,6 +87,13 @@ func (s *stall) explain(cause error) string {
 	case errors.Is(cause, kudu.ErrSchemaMismatch):
 		return fmt.Sprintf("Kudu refuses the rows for table %q, which may be in the middle of a change: %v", s.table, cause)
 	default:
-		return fmt.Sprintf("Kudu is not taking writes for table %q: %v", s.table, cause)
+		return fmt.Sprintf("Kudu is not taking writes for table %q: %s", s.table, plainWords.Replace(cause.Error()))
 	}
 }
+
+// plainWords rewords the ends of our own time limits, which would read as if someone had cancelled the write.
+var plainWords = strings.NewReplacer(
+	" ("+context.Canceled.Error()+")", "", " ("+context.DeadlineExceeded.Error()+")", "",
+	context.Canceled.Error(), "no answer", context.DeadlineExceeded.Error(), "no answer",
+	"kudu: unavailable: ", "",
+)

@@ -35,12 +35,14 @@ func newTableCache(client *kudu.Client) *tableCache {
 	return &tableCache{client: client, entries: map[string]tableEntry{}}
 }
 
-// get returns the cached table if it is recent and suits the caller, and otherwise asks the master.
-func (c *tableCache) get(ctx context.Context, name string, suits func(*kudu.Table) bool) (*kudu.Table, error) {
+// current returns the table to write a flush to. A cached table serves only if the flush was built for it:
+// otherwise the flush may be the newer of the two, and its new columns would be taken for dropped ones.
+func (c *tableCache) current(ctx context.Context, flush *Flush) (*kudu.Table, error) {
+	name := flush.Table
 	c.mu.Lock()
 	entry := c.entries[name]
 	c.mu.Unlock()
-	if entry.table == nil || !suits(entry.table) {
+	if entry.table == nil || !flush.builtFor(entry.table) {
 		return c.lookUp(ctx, name)
 	}
 	// Tablet servers take writes without a master, so its absence delays one flush and stops none.

@@ -102,8 +102,7 @@ func (w *Writer) Write(ctx context.Context, flush Flush, owner Owner) error {
 	d.lane, d.memory = rowLane, w.config.KuduMemory
 	reported := false
 	d.open = func(ctx context.Context) (*kudu.Table, error) {
-		// A cached table that differs may be the older of the two, and the flush's new columns would look dropped.
-		table, err := w.tables.get(ctx, flush.Table, flush.builtFor)
+		table, err := w.tables.current(ctx, &flush)
 		if err == nil && !reported && !flush.builtFor(table) {
 			reported = true
 			w.config.OnSchemaChange(flush.Table)

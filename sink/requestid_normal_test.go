@@ -1,0 +1,12 @@
+//go:build !faults
+
+package sink
+
+import "testing"
+
+func TestNormalBuildCannotSwitchRequestIDsOff(t *testing.T) {
+	t.Setenv("GATEWAY_TEST_NO_REQUEST_IDS", "1")
+	if requestID(FlushID{Number: 1}, rowLane, 0, "tablet").Client == "" {
+		t.Error("the variable switched request ids off")
+	}
+}
