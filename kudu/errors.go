@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/kudugateway/kudu-gateway/kudu/internal/pb"
 	"github.com/kudugateway/kudu-gateway/kudu/internal/rpc"
@@ -174,22 +175,24 @@ func tabletFailure(server string, e *pb.TabletError) *failure {
 		f.retry = retryBusy
 	case pb.TabletError_NOT_AUTHORIZED:
 	default:
-		f.explainStatus(e.GetStatus().GetCode())
+		f.explainStatus(e.GetStatus())
 	}
 	return f
 }
 
 // explainStatus covers the many refusals that Kudu sends without a code of their own.
-func (f *failure) explainStatus(status pb.Status_Code) {
-	switch status {
+func (f *failure) explainStatus(status *pb.Status) {
+	switch status.GetCode() {
 	case pb.Status_ILLEGAL_STATE:
-		f.retry = retryNotLeader
+		// A replica that is stopped between committing a write and applying it gives this code too.
+		f.retry, f.uncertain = retryNotLeader, !strings.Contains(status.GetMessage(), "is not leader")
 	case pb.Status_SERVICE_UNAVAILABLE:
 		f.retry = retryBusy
 	case pb.Status_NOT_FOUND: // a row is outside the tablet's partition
 		f.kind = ErrTabletGone
-	case pb.Status_ABORTED, pb.Status_TIMED_OUT:
+	case pb.Status_ABORTED, pb.Status_TIMED_OUT, pb.Status_ALREADY_PRESENT:
 		// A deposed leader aborts writes that it has already sent to followers, and one of those may yet commit them.
+		// "Already present" is about the request id: another leader's attempt has overtaken this one.
 		f.retry, f.uncertain = retryNotLeader, true
 	case pb.Status_INVALID_ARGUMENT, pb.Status_NOT_SUPPORTED, pb.Status_NOT_AUTHORIZED:
 	default:

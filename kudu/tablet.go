@@ -68,7 +68,7 @@ func (t *Table) onLeader(ctx context.Context, tabletID string, repeat repetition
 				failedAt = time.Now()
 			}
 		case errors.Is(f.kind, ErrTabletGone):
-			t.tryRelocate(ctx, time.Now()) //nolint:errcheck // only so that the next Batcher knows better
+			_ = t.tryRelocate(ctx, time.Now()) // only so that the next Batcher knows better
 		}
 		return err
 	})

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -22,42 +21,70 @@ const (
 // With a nil error, every row without a RowError was applied. A RowError's position is its index in rows, and
 // they come sorted. After an error, MayHaveWritten tells whether some rows may have been applied.
 func (t *Table) Write(ctx context.Context, rows []Row) ([]RowError, error) {
-	var rowErrors []RowError
-	batcher := t.NewBatcher()
-	defer batcher.Release()
+	w := &writer{table: t, rows: rows, batcher: t.NewBatcher()}
 	for start := 0; start < len(rows); {
-		end := t.chunkEnd(rows, start)
-		refused, err := batcher.addAll(ctx, rows, start, end)
-		var failed []RowError
-		if err == nil {
-			failed, err = t.sendAll(ctx, batcher.Batches())
-		}
-		if err != nil && start > 0 {
-			err = uncertainly(err)
-		}
-		if err != nil {
+		positions := w.chunk(start)
+		start += len(positions)
+		if err := w.write(ctx, positions); err != nil {
+			if w.touched {
+				err = uncertainly(err)
+			}
 			return nil, err
 		}
-		rowErrors = append(append(rowErrors, refused...), failed...)
-		batcher.Release()
-		start = end
 	}
-	slices.SortFunc(rowErrors, func(a, b RowError) int { return a.Position - b.Position })
-	return rowErrors, nil
+	slices.SortFunc(w.rowErrors, func(a, b RowError) int { return a.Position - b.Position })
+	return w.rowErrors, nil
 }
 
-func (t *Table) chunkEnd(rows []Row, start int) int {
-	expansion := t.schema.Expansion()
-	end := start
-	for size := 0; end < len(rows) && size < writeChunkSize; end++ {
-		size += len(rows[end]) + expansion
-	}
-	return end
+// writer is one call of Table.Write.
+type writer struct {
+	table   *Table
+	rows    []Row
+	batcher *Batcher
+
+	mu        sync.Mutex // while batches are being sent
+	rowErrors []RowError
+	touched   bool  // some row may have been applied
+	homeless  []int // positions whose tablet is gone
 }
 
-func (b *Batcher) addAll(ctx context.Context, rows []Row, start, end int) (refused []RowError, err error) {
-	for position := start; position < end; position++ {
-		err := b.Add(ctx, rows[position], position)
+// chunk returns the positions of as many rows as are sent together.
+func (w *writer) chunk(start int) (positions []int) {
+	expansion := w.table.schema.Expansion()
+	for i, size := start, 0; i < len(w.rows) && size < writeChunkSize; i++ {
+		size += len(w.rows[i]) + expansion
+		positions = append(positions, i)
+	}
+	return positions
+}
+
+// write sends rows, and sends again those whose range partition had been dropped, since another may cover them.
+func (w *writer) write(ctx context.Context, positions []int) error {
+	ctx, cancel := w.table.client.limit(ctx)
+	defer cancel()
+	for tries := 0; ; tries++ {
+		w.homeless = nil
+		err := w.add(ctx, positions)
+		if errors.Is(err, ErrTabletGone) {
+			w.homeless, err = positions, nil
+		} else if err == nil {
+			err = w.send(ctx)
+		}
+		w.batcher.Release()
+		if err != nil || len(w.homeless) == 0 {
+			return err
+		}
+		if !pause(ctx, tries) {
+			return (&failure{cause: ErrTabletGone}).exhausted(ctx)
+		}
+		positions = slices.Sorted(slices.Values(w.homeless))
+	}
+}
+
+func (w *writer) add(ctx context.Context, positions []int) error {
+	var refused []RowError
+	for _, position := range positions {
+		err := w.batcher.Add(ctx, w.rows[position], position)
 		if err == nil {
 			continue
 		}
@@ -66,36 +93,38 @@ func (b *Batcher) addAll(ctx context.Context, rows []Row, start, end int) (refus
 		} else if errors.Is(err, ErrNoTablet) {
 			refused = append(refused, RowError{position, RowNoTablet, err.Error()})
 		} else {
-			return nil, err
+			return err
 		}
 	}
-	return refused, nil
+	w.rowErrors = append(w.rowErrors, refused...)
+	return nil
 }
 
-// sendAll lets every batch finish even if one fails, since cancelling a write only makes its outcome unknown.
-func (t *Table) sendAll(ctx context.Context, batches []*Batch) ([]RowError, error) {
-	ctx, cancel := t.client.limit(ctx)
-	defer cancel()
-	rowErrors := make([][]RowError, len(batches))
-	var touched atomic.Bool
+// send lets every batch finish even if one fails, since cancelling a write only makes its outcome unknown.
+func (w *writer) send(ctx context.Context) error {
 	var group errgroup.Group
 	group.SetLimit(writeConcurrency)
-	for i, batch := range batches {
-		group.Go(func() (err error) {
-			id, firstIncomplete := t.client.requests.begin()
-			defer t.client.requests.end(id)
-			rowErrors[i], err = batch.send(ctx, write{SendOptions: SendOptions{ID: id}, firstIncomplete: firstIncomplete, repeat: repeatable})
-			if err == nil || MayHaveWritten(err) {
-				touched.Store(true)
-			}
-			return err
-		})
+	for _, batch := range w.batcher.Batches() {
+		group.Go(func() error { return w.sendBatch(ctx, batch) })
 	}
-	err := group.Wait()
-	if err != nil && touched.Load() {
-		err = uncertainly(err)
+	return group.Wait()
+}
+
+func (w *writer) sendBatch(ctx context.Context, batch *Batch) error {
+	requests := w.table.client.requests
+	id, firstIncomplete := requests.begin()
+	rowErrors, err := batch.send(ctx, write{SendOptions: SendOptions{ID: id}, firstIncomplete: firstIncomplete, repeat: repeatable})
+	requests.end(id)
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.rowErrors = append(w.rowErrors, rowErrors...)
+	if err == nil || MayHaveWritten(err) {
+		w.touched = true
+	} else if errors.Is(err, ErrTabletGone) {
+		w.homeless, err = append(w.homeless, batch.positions...), nil
 	}
-	return slices.Concat(rowErrors...), err
+	return err
 }
 
 // requestTracker numbers a client's own writes, and knows below which number Kudu may forget them.

@@ -163,7 +163,7 @@ func (c *Conn) send(ctx context.Context, call *Call, reply chan frame) (int32, e
 		RequestId:        call.ID,
 	}
 	// Nothing can follow half a frame, so giving up on a write ends the connection.
-	defer context.AfterFunc(ctx, func() { c.fail(errors.New("a request was given up halfway")) })()
+	defer context.AfterFunc(ctx, func() { c.fail(errors.New("time ran out while the server was being sent a request")) })()
 	if err := writeFrame(c.stream, header, call.Request, call.Tail...); err != nil {
 		c.fail(fmt.Errorf("connection lost: %w", err))
 		return id, c.err
