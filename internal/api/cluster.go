@@ -14,7 +14,7 @@ type Cluster struct {
 // The states of a node.
 const (
 	NodeUp          = "up"
-	NodeJoining     = "joining"  // not yet a member, or still copying the control group's log
+	NodeJoining     = "joining"  // not yet a member, or still catching up after a start
 	NodeDraining    = "draining" // asked to drain, and still holds a role or a partition
 	NodeDrained     = "drained"
 	NodeLeaving     = "leaving" // being removed
@@ -74,7 +74,6 @@ const (
 	FindingUnreachable     = "unreachable_address"
 	FindingDuplicateNodeID = "duplicate_node_id"
 	FindingIncompatible    = "incompatible_node"
-	FindingAllDrained      = "all_drained"
 	FindingKuduUnreachable = "kudu_unreachable"
 )
 

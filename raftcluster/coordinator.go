@@ -1,0 +1,279 @@
+package raftcluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/group"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+)
+
+const (
+	// A node gets partitions back only when it has stayed up this long.
+	settleTime = 3 * time.Second
+	// An admin's choice of owner stands this long before owners are spread again.
+	holdTime = 10 * time.Minute
+)
+
+const (
+	actionSync    = "sync"
+	actionWrite   = "write"
+	actionAdmit   = "admit"
+	actionSeat    = "seat"
+	actionDrain   = "drain"
+	actionUndrain = "undrain"
+	actionRemove  = "remove"
+)
+
+// order is a request to the coordinator. Each may be sent twice.
+type order struct {
+	Action    string        `json:"action"`
+	Write     *write        `json:"write,omitempty"`
+	IfVersion uint64        `json:"if_version,omitempty"`
+	Applicant *wire.Contact `json:"applicant,omitempty"`
+	Identity  string        `json:"identity,omitempty"`
+	Group     int           `json:"group,omitempty"`
+}
+
+type answer struct {
+	Revision uint64         `json:"revision"` // of the store
+	Conflict bool           `json:"conflict,omitempty"`
+	Refusal  *api.Finding   `json:"refusal,omitempty"`
+	Layout   *layout.Layout `json:"layout"`
+}
+
+func (n *Node) order(ctx context.Context, o order) (answer, error) {
+	if err := n.awaitFounding(ctx); err != nil {
+		return answer{}, err
+	}
+	body, err := json.Marshal(o)
+	if err == nil {
+		body, err = n.callOwner(ctx, n.slots[layout.Control], body)
+	}
+	var a answer
+	if err == nil {
+		err = json.Unmarshal(body, &a)
+	}
+	if err == nil && a.Layout != nil {
+		n.adoptLayout(a.Layout)
+	}
+	return a, err
+}
+
+// coordinator is the control group's machine.
+type coordinator struct {
+	*store
+	node *Node
+	term atomic.Pointer[term]
+}
+
+// term is the coordinator's time in office.
+type term struct {
+	*Node
+	ctx      context.Context
+	log      *group.Ownership
+	deciding sync.Mutex // held from reading the state until the change to it is applied
+}
+
+func (c *coordinator) Quiesce(context.Context) {}
+
+func (c *coordinator) Own(ctx context.Context, log *group.Ownership) {
+	t := &term{Node: c.node, ctx: ctx, log: log}
+	c.term.Store(t)
+	defer c.term.Store(nil)
+	log.Announce()
+	for t.sleep(ctx, t.changed.wait(), probeInterval) {
+		t.finishRemovals()
+		t.spreadOwners()
+	}
+}
+
+func (c *coordinator) Serve(ctx context.Context, request []byte) ([]byte, error) {
+	t := c.term.Load()
+	if t == nil {
+		return nil, ErrNotOwner
+	}
+	var o order
+	if err := json.Unmarshal(request, &o); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	// Also what is refused, or needs no change, must be judged on the latest state.
+	if err := t.log.Verify(ctx); err != nil {
+		return nil, err
+	}
+	a, err := t.carryOut(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	a.Layout = t.layout()
+	return json.Marshal(a)
+}
+
+func (t *term) carryOut(ctx context.Context, o order) (answer, error) {
+	switch {
+	case o.Action == actionSync:
+		return answer{Revision: t.store.currentRevision()}, nil
+	case o.Action == actionWrite && o.Write != nil:
+		return t.commitWrite(o.Write, o.IfVersion)
+	case o.Action == actionAdmit && o.Applicant != nil:
+		refusal, err := t.admit(ctx, *o.Applicant)
+		return answer{Refusal: refusal}, err
+	case o.Action == actionSeat && o.Group >= 0 && o.Group < len(t.slots):
+		return answer{}, t.seat(o.Group, o.Identity)
+	case o.Action == actionDrain || o.Action == actionUndrain:
+		return answer{}, t.setDrained(o.Identity, o.Action == actionDrain)
+	case o.Action == actionRemove:
+		t.refresh(ctx)
+		return answer{}, t.startRemoval(o.Identity)
+	default:
+		return answer{}, fmt.Errorf("%w: the coordinator does not know the action %q", ErrInvalid, o.Action)
+	}
+}
+
+// commit ignores the caller's patience, since a proposal that is given up ends the term.
+func (t *term) commit(entry controlEntry) error {
+	entry.Version = controlVersion
+	command, err := json.Marshal(entry)
+	if err != nil {
+		return err
+	}
+	if err := t.log.Propose(t.ctx, command); err != nil {
+		return err
+	}
+	t.log.Announce()
+	return nil
+}
+
+func (t *term) commitWrite(w *write, ifVersion uint64) (answer, error) {
+	t.deciding.Lock()
+	defer t.deciding.Unlock()
+	if revision, repeated := t.store.revisionOf(w.Token); repeated {
+		return answer{Revision: revision}, nil
+	}
+	revision := t.store.currentRevision()
+	if item, _ := t.Get(string(w.Key)); item.Version != ifVersion {
+		return answer{Revision: revision, Conflict: true}, nil
+	}
+	return answer{Revision: revision + 1}, t.commit(controlEntry{Write: w})
+}
+
+// revise commits the next layout, if change reports that it has changed it.
+func (t *term) revise(change func(v *view, next *layout.Layout) (bool, error), contacts ...wire.Contact) error {
+	t.deciding.Lock()
+	defer t.deciding.Unlock()
+	v := t.view()
+	next := v.layout.Next()
+	if changed, err := change(v, next); err != nil || !changed {
+		return err
+	}
+	return t.commit(controlEntry{Layout: next, Contacts: contacts})
+}
+
+func (t *term) seat(number int, identity string) error {
+	return t.revise(func(v *view, next *layout.Layout) (bool, error) {
+		switch member := next.Member(identity); {
+		case member == nil || member.Leaving:
+			return false, fmt.Errorf("%w: that node is being removed", ErrConflict)
+		case member.Drained:
+			return false, fmt.Errorf("%w: node %s is drained: run `gateway cluster undrain %[2]s` first", ErrConflict, member.Name)
+		case number > layout.Primary:
+			next.Held[number] = time.Now().Add(holdTime).Unix()
+		case next.Votes(number, identity):
+			return false, nil
+		}
+		next.Seat(number, identity, v.facts(v.up))
+		return true, nil
+	})
+}
+
+func (t *term) setDrained(identity string, drained bool) error {
+	return t.revise(func(v *view, next *layout.Layout) (bool, error) {
+		member := next.Member(identity)
+		if member == nil {
+			return false, fmt.Errorf("%w: it has just been removed", ErrUnknownNode)
+		}
+		if member.Drained == drained {
+			return false, nil
+		}
+		member.Drained = drained
+		if drained && !anyMayOwn(v, next) {
+			return false, fmt.Errorf("%w: no other node can take over from %s: start, undrain or add one first", ErrConflict, member.Name)
+		}
+		next.Repair(v.facts(v.up))
+		return true, nil
+	})
+}
+
+func anyMayOwn(v *view, next *layout.Layout) bool {
+	return slices.ContainsFunc(next.Members, func(m layout.Member) bool { return m.MayOwn() && v.up(m.Identity) })
+}
+
+func (t *term) startRemoval(identity string) error {
+	return t.revise(func(v *view, next *layout.Layout) (bool, error) {
+		member := next.Member(identity)
+		if member == nil || member.Leaving {
+			return false, nil
+		}
+		member.Leaving = true
+		if !anyMayOwn(v, next) {
+			return false, fmt.Errorf("%w: no other node can take over from %s: start, undrain or add one first", ErrConflict, member.Name)
+		}
+		next.Repair(v.facts(v.up))
+		for number, voters := range next.Voters {
+			// A group changes its members only while it has a majority, before and after.
+			present := len(slices.DeleteFunc(slices.Clone(voters), func(id string) bool { return !v.up(id) }))
+			if v.layout.Votes(number, identity) && (!v.hasMajority(number, "") || present <= len(voters)/2) {
+				return false, fmt.Errorf("%w: too many replicas of %s are down to remove %s: start or remove those nodes first; see `gateway cluster doctor`",
+					ErrConflict, layout.GroupName(number), member.Name)
+			}
+		}
+		return true, nil
+	})
+}
+
+// finishRemovals drops the leaving members on which no group counts any more.
+func (t *term) finishRemovals() {
+	for _, member := range t.layout().Members {
+		if !member.Leaving {
+			continue
+		}
+		// An error ends the term, and the next coordinator carries on.
+		_ = t.revise(func(v *view, next *layout.Layout) (bool, error) {
+			for number := range v.owners {
+				state := v.best(number)
+				if slices.Contains(state.Voters, member.Identity) || (v.owners[number] != "" && !state.Settled) {
+					return false, nil
+				}
+			}
+			t.logger.Info("node removed", "peer", member.Name)
+			next.Drop(member.Identity)
+			return true, nil
+		})
+	}
+}
+
+func (t *term) spreadOwners() {
+	v := t.view()
+	if slices.Contains(v.owners, "") {
+		return
+	}
+	number, to := v.layout.NextMove(v.facts(func(id string) bool {
+		return v.willing(id) && v.health[id].report.CaughtUp && time.Since(v.health[id].since) > settleTime
+	}))
+	if to == "" || !slices.Contains(v.best(number).Voters, to) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(t.ctx, stepTimeout)
+	defer cancel()
+	if err := t.askToHandOver(ctx, t.slots[number], to); err != nil {
+		t.logger.Debug("owner not moved", "group", layout.GroupName(number), "error", err)
+		t.sleep(ctx, nil, settleTime)
+	}
+}

@@ -1,0 +1,155 @@
+package raftcluster
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+)
+
+// The doctor's words. Every remedy says what to type.
+
+func stillStarting(name string) api.Finding {
+	return api.Finding{
+		Code: api.FindingNotFounded, Severity: api.SeverityError, Node: name,
+		Problem: fmt.Sprintf("Node %s has only just started, and is looking for its cluster.", name),
+		Remedy:  "Run `gateway cluster doctor` again in a few seconds.",
+	}
+}
+
+func incompatible(name, address string, cause error) api.Finding {
+	return api.Finding{
+		Code: api.FindingIncompatible, Severity: api.SeverityError, Node: name,
+		Problem: fmt.Sprintf("The handshake with %s fails (%v).", address, cause),
+		Remedy: "Check that this is the node's --cluster-listen port and not its HTTP port, that `gateway version` agrees on both nodes, " +
+			"and that both have the same --cluster-tls-ca and a certificate for their advertised host.",
+	}
+}
+
+func silentPeer(peer greeting) api.Finding {
+	if errors.Is(peer.err, wire.ErrIncompatible) {
+		return incompatible("", peer.dialed, peer.err)
+	}
+	return api.Finding{
+		Code: api.FindingUnreachable, Severity: api.SeverityError,
+		Problem: fmt.Sprintf("This node cannot found or join a cluster until %s answers (%v).", peer.dialed, peer.err),
+		Remedy:  fmt.Sprintf("Start the node there with `gateway serve --cluster-listen %s ...`, or correct the address in --peers or --join.", peer.dialed),
+	}
+}
+
+func badAdvertise(node wire.Contact, cause error) api.Finding {
+	if errors.Is(cause, wire.ErrIncompatible) {
+		return incompatible(node.Name, node.Address, cause)
+	}
+	return api.Finding{
+		Code: api.FindingUnreachable, Severity: api.SeverityError, Node: node.Name,
+		Problem: fmt.Sprintf("Node %s advertises %s, but cannot be reached there (%v).", node.Name, node.Address, cause),
+		Remedy:  fmt.Sprintf("Restart %s with `--advertise HOST:PORT` set to where the other nodes reach its --cluster-listen port.", node.Name),
+	}
+}
+
+func absentMember(observer string, member layout.Member, address string, cause error) api.Finding {
+	finding := api.Finding{
+		Code: api.FindingUnreachable, Node: member.Name,
+		Problem: fmt.Sprintf("Node %s cannot reach %s at %s (%v).", observer, member.Name, address, cause),
+		Remedy: fmt.Sprintf("Start %s. If it runs, check its --advertise and the network. If it is gone for good, run `gateway cluster remove %[1]s`.",
+			member.Name),
+	}
+	switch stranger := new(wire.StrangerError); {
+	case errors.Is(cause, wire.ErrIncompatible):
+		finding = incompatible(member.Name, address, cause)
+	case !errors.As(cause, &stranger):
+	case stranger.Hello.Cluster == "":
+		finding.Code = api.FindingNotJoined
+		finding.Problem = fmt.Sprintf("In the place of %s, at %s, runs a node with an empty data directory that has not been let in yet.", member.Name, address)
+		finding.Remedy = "If this lasts, ask that node why: `gateway cluster doctor --url " + stranger.Hello.URL + "`."
+	case stranger.Hello.Name == member.Name || stranger.Hello.Cluster != stranger.Expected:
+		finding = foreignMember(stranger.Hello)
+	}
+	finding.Severity = api.SeverityWarning
+	return finding
+}
+
+func foreignMember(node wire.Hello) api.Finding {
+	return api.Finding{
+		Code: api.FindingForeignData, Severity: api.SeverityWarning, Node: node.Name,
+		Problem: fmt.Sprintf("Node %s at %s runs on a data directory from another cluster (%s).", node.Name, node.Address, node.Cluster),
+		Remedy:  fmt.Sprintf("Stop %s and give it its own --data-dir back, or start it on an empty one with `--join ADDRESS` of a member.", node.Name),
+	}
+}
+
+func foreignPeer(node wire.Hello) api.Finding {
+	return api.Finding{
+		Code: api.FindingForeignData, Severity: api.SeverityError, Node: node.Name,
+		Problem: fmt.Sprintf("Node %s has a data directory from cluster %s, which these --peers did not found.", node.Name, node.Cluster),
+		Remedy: fmt.Sprintf("To found a new cluster, restart %s with an empty --data-dir. To enter that one instead, restart this node with `--join %s`.",
+			node.Name, node.Address),
+	}
+}
+
+func foreignSelf(self wire.Hello, dataDir, seed string) api.Finding {
+	return api.Finding{
+		Code: api.FindingForeignData, Severity: api.SeverityError, Node: self.Name,
+		Problem: fmt.Sprintf("Node %s was told to be with %s, but its data directory %s is from another cluster (%s).", self.Name, seed, dataDir, self.Cluster),
+		Remedy: fmt.Sprintf("If that cluster is no longer needed, restart %s with an empty --data-dir. To keep it, start the other nodes empty with `--join %s`.",
+			self.Name, self.Address),
+	}
+}
+
+func perhapsLeftOver(name, cluster, dataDir string) api.Finding {
+	return api.Finding{
+		Code: api.FindingForeignData, Severity: api.SeverityError, Node: name,
+		Problem: fmt.Sprintf("Node %s holds data of cluster %s, and the other nodes at that cluster's addresses do not.", name, cluster),
+		Remedy:  fmt.Sprintf("If %s is only left over from an earlier cluster, restart %s with an empty --data-dir.", dataDir, name),
+	}
+}
+
+func differentPeers(self, other wire.Hello) api.Finding {
+	flags := func(node wire.Hello) string {
+		if len(node.Peers) == 0 {
+			return "no --peers"
+		}
+		return fmt.Sprintf("--peers %s --partitions %d", strings.Join(node.Peers, ","), node.Partitions)
+	}
+	return api.Finding{
+		Code: api.FindingPeersDiffer, Severity: api.SeverityError, Node: other.Name,
+		Problem: fmt.Sprintf("Node %s was started with %s, but %s with %s.", other.Name, flags(other), self.Name, flags(self)),
+		Remedy:  fmt.Sprintf("Restart the founding nodes with the same settings, such as `%s`.", flags(self)),
+	}
+}
+
+func duplicateID(name, first, second string) api.Finding {
+	return api.Finding{
+		Code: api.FindingDuplicateNodeID, Severity: api.SeverityError, Node: name,
+		Problem: fmt.Sprintf("The nodes at %s and %s both have the node id %s.", first, second, name),
+		Remedy:  fmt.Sprintf("Restart the one at %s with another `--node-id`. If it is meant to replace the other, stop the other.", second),
+	}
+}
+
+func notJoined(name, address string, cause error) api.Finding {
+	return api.Finding{
+		Code: api.FindingNotJoined, Severity: api.SeverityError, Node: name,
+		Problem: fmt.Sprintf("Node %s could not join through %s (%v).", name, address, cause),
+		Remedy:  "Give `--join` the cluster address of a node that is a member already, or run `gateway cluster doctor` against that node.",
+	}
+}
+
+func lostMajority(groups, missing []string, survivor, dataDir string) api.Finding {
+	return api.Finding{
+		Code: api.FindingLostMajority, Severity: api.SeverityError,
+		Problem: fmt.Sprintf("No leader can be elected for %s: without %s there is no majority.", strings.Join(groups, ", "), strings.Join(missing, ", ")),
+		Remedy: fmt.Sprintf("Start those nodes with their data directories. If they are gone for good, stop all nodes and run "+
+			"`gateway cluster recover --data-dir %s` on %s; it says first what may be lost.", dataDir, survivor),
+	}
+}
+
+func noLeader(groups []string) api.Finding {
+	return api.Finding{
+		Code: api.FindingNoLeader, Severity: api.SeverityError,
+		Problem: fmt.Sprintf("A majority answers, but has not elected a leader for %s yet.", strings.Join(groups, ", ")),
+		Remedy:  "Run `gateway cluster doctor` again in a few seconds. If this lasts, look for a stalled disk or a starved CPU.",
+	}
+}

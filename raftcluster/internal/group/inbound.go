@@ -1,0 +1,107 @@
+package group
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+)
+
+var errEmptyReplica = errors.New("an empty replica does not vote")
+
+// Handle answers a Raft message from another replica.
+func (g *Group) Handle(request wire.Request) ([]byte, error) {
+	g.handling.RLock()
+	defer g.handling.RUnlock()
+	if g.ctx.Err() != nil {
+		return nil, raft.ErrRaftShutdown
+	}
+	reply, err := g.handle(request)
+	if failure := g.store.failed(); failure != nil {
+		return nil, failure
+	}
+	return reply, err
+}
+
+func (g *Group) handle(request wire.Request) ([]byte, error) {
+	if request.Method == wire.MethodAppend {
+		return g.handleAppend(request)
+	}
+	// Replicas get their vote only once they hold the log, so an empty one has forgotten something.
+	if g.raft.LastIndex() == 0 && request.Method != wire.MethodSnapshot {
+		return nil, errEmptyReplica
+	}
+	switch request.Method {
+	case wire.MethodTerm:
+		return appendNumbers(nil, g.raft.CurrentTerm()), nil
+	case wire.MethodVote:
+		return deliverJSON[raft.RequestVoteRequest](g, request.Body, nil)
+	case wire.MethodPreVote:
+		return deliverJSON[raft.RequestPreVoteRequest](g, request.Body, nil)
+	case wire.MethodTimeoutNow:
+		return deliverJSON[raft.TimeoutNowRequest](g, request.Body, nil)
+	case wire.MethodSnapshot:
+		var head struct{ Size int64 }
+		if err := json.Unmarshal(request.Body, &head); err != nil || request.Data == nil {
+			return nil, errBadMessage
+		}
+		return deliverJSON[raft.InstallSnapshotRequest](g, request.Body, io.LimitReader(request.Data, head.Size))
+	default:
+		return nil, fmt.Errorf("%w: unknown method %d", wire.ErrInvalid, request.Method)
+	}
+}
+
+func (g *Group) handleAppend(request wire.Request) ([]byte, error) {
+	message, err := decodeAppend(request.Body, request.From.Identity)
+	if err != nil {
+		return nil, err
+	}
+	replies := make(chan raft.RPCResponse, 1)
+	rpc := raft.RPC{Command: message, RespChan: replies}
+	if isHeartbeat(message) {
+		g.transport.heartbeat(rpc) // past the main loop, which may be waiting for the disk
+	} else {
+		skipSnapshotted(message, g.store.snapshots.latest.Load().Index)
+		g.deliver(rpc)
+	}
+	reply := awaitReply(g.ctx, replies)
+	if response, ok := reply.Response.(*raft.AppendEntriesResponse); ok && reply.Error == nil {
+		return encodeAppended(response), nil
+	}
+	return nil, reply.Error
+}
+
+func deliverJSON[Message any](g *Group, body []byte, data io.Reader) ([]byte, error) {
+	message := new(Message)
+	if err := json.Unmarshal(body, message); err != nil {
+		return nil, err
+	}
+	replies := make(chan raft.RPCResponse, 1)
+	g.deliver(raft.RPC{Command: message, Reader: data, RespChan: replies})
+	reply := awaitReply(g.ctx, replies)
+	if reply.Error != nil {
+		return nil, reply.Error
+	}
+	return json.Marshal(reply.Response)
+}
+
+func (g *Group) deliver(rpc raft.RPC) {
+	select {
+	case g.transport.inbox <- rpc:
+	case <-g.ctx.Done():
+	}
+}
+
+func awaitReply(ctx context.Context, replies <-chan raft.RPCResponse) raft.RPCResponse {
+	select {
+	case reply := <-replies:
+		return reply
+	case <-ctx.Done():
+		return raft.RPCResponse{Error: raft.ErrRaftShutdown}
+	}
+}

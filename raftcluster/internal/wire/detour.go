@@ -1,0 +1,5 @@
+//go:build !faults
+
+package wire
+
+func detour(address string) string { return address }

@@ -1,0 +1,251 @@
+package raftcluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/datadir"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+)
+
+// Node is one member of a cluster. Its methods are safe for concurrent use.
+type Node struct {
+	config Config
+	logger *slog.Logger
+	self   wire.Contact
+	dir    *datadir.Dir
+	dialer *wire.Dialer
+	store  *store
+
+	ctx     context.Context // ends when the node stops
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	done    chan error
+	failure atomic.Pointer[error]
+	release func() error // unlocks the data directory, once all has stopped
+
+	founded  chan struct{} // closed once slots is set
+	slots    []*slot       // by group
+	changed  signal        // the layout, an owner or what is known of a peer
+	stopping atomic.Bool
+	caughtUp atomic.Bool
+	reports  atomic.Uint64 // how many this node has made
+
+	saving sync.Mutex // held from a change of the record until it is on disk
+
+	mu        sync.Mutex
+	record    datadir.Record
+	peers     map[string]*peer // by identity
+	obstacles []api.Finding    // why the node has not founded or joined a cluster
+	knock     knock
+	refusals  map[string]refusal // by the name of a node that was not let in
+}
+
+// Start opens the data directory and the cluster port. Founding and joining go on in the background.
+func Start(config Config) (*Node, error) {
+	if err := config.normalize(); err != nil {
+		return nil, err
+	}
+	dir, record, err := datadir.Open(config.DataDir)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", cmp.Or(config.Listen, "127.0.0.1:0"))
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the cluster port: %w", err), dir.Close())
+	}
+	config.Listen = cmp.Or(config.Listen, listener.Addr().String())
+	if record.Self, err = introduce(config, record, listener.Addr()); err == nil {
+		err = dir.Save(record)
+	}
+	if err != nil {
+		return nil, errors.Join(err, listener.Close(), dir.Close())
+	}
+	n := newNode(config, dir, record)
+	if record.Charter != nil {
+		n.begin()
+	} else {
+		n.running.Go(n.enter)
+	}
+	server := &wire.Server{Self: n.hello, TLS: config.ServerTLS, Handle: n.handle, Missed: n.noteKnock}
+	n.running.Go(func() { server.Serve(n.ctx, listener) })
+	return n, nil
+}
+
+func newNode(config Config, dir *datadir.Dir, record datadir.Record) *Node {
+	n := &Node{
+		config: config, logger: config.Logger, self: record.Self, dir: dir, record: record,
+		done: make(chan error, 1), founded: make(chan struct{}),
+		peers: map[string]*peer{}, refusals: map[string]refusal{},
+	}
+	n.ctx, n.cancel = context.WithCancel(context.Background())
+	n.dialer = &wire.Dialer{Self: n.hello, TLS: config.ClientTLS}
+	n.store = newStore(n.adoptLayout)
+	n.release = sync.OnceValue(func() error {
+		n.running.Wait()
+		n.saving.Lock()
+		defer n.saving.Unlock()
+		return dir.Close()
+	})
+	return n
+}
+
+// introduce checks that the node may start on its data directory, and says who it is in this run.
+func introduce(config Config, record datadir.Record, listener net.Addr) (wire.Contact, error) {
+	self := record.Self
+	if record.Charter != nil {
+		switch {
+		case record.Recovering:
+			return self, fmt.Errorf("a recovery was cut short: run `gateway cluster recover --data-dir %s` again", config.DataDir)
+		case record.Layout.Member(self.Identity) == nil:
+			return self, removedError(self.Name, config.DataDir)
+		case config.NodeID != "" && config.NodeID != self.Name:
+			return self, fmt.Errorf("data directory %s belongs to node %q, not %q: start with --node-id %s, or with another --data-dir",
+				config.DataDir, self.Name, config.NodeID, self.Name)
+		}
+	} else {
+		self.Name = ""
+	}
+	address, err := config.advertised(listener)
+	self.Name = cmp.Or(config.NodeID, self.Name, defaultNodeID(address))
+	self.Address, self.URL, self.Started = address, config.URL, max(self.Started+1, time.Now().UnixMicro())
+	return self, err
+}
+
+func removedError(name, dataDir string) error {
+	return fmt.Errorf("node %s has been removed from its cluster, or replaced: to add it again, empty %s and start it with --join", name, dataDir)
+}
+
+// begin starts the work of a member.
+func (n *Node) begin() {
+	current := n.layout()
+	for number := range current.Voters {
+		n.slots = append(n.slots, newSlot(n.ctx, number))
+	}
+	close(n.founded)
+	if wanted := n.config.Partitions; wanted != 0 && wanted != n.Partitions() {
+		n.logger.Warn("--partitions is ignored: the count was fixed when the cluster was founded", "partitions", n.Partitions())
+	}
+	n.updateRecord(func(*datadir.Record) bool { return false })
+	for _, s := range n.slots {
+		n.running.Go(func() { n.tend(s) })
+	}
+	n.running.Go(n.searchSeeds)
+	n.running.Go(n.catchUp)
+}
+
+func (n *Node) isFounded() bool {
+	select {
+	case <-n.founded:
+		return true
+	default:
+		return false
+	}
+}
+
+// ID returns the node id.
+func (n *Node) ID() string { return n.self.Name }
+
+// Address returns the advertised cluster address.
+func (n *Node) Address() string { return n.self.Address }
+
+// Partitions returns how many the cluster has, or 0 until this node has founded or joined one.
+func (n *Node) Partitions() int {
+	if !n.isFounded() {
+		return 0
+	}
+	return len(n.slots) - 1
+}
+
+// Done delivers the one error after which the node cannot go on, such as a full disk or its
+// removal from the cluster. The node must still be closed.
+func (n *Node) Done() <-chan error { return n.done }
+
+func (n *Node) report(fatal error) {
+	if n.failure.CompareAndSwap(nil, &fatal) {
+		n.done <- fatal
+	}
+}
+
+// fail stops every replica, so that the other nodes take over.
+func (n *Node) fail(fatal error) {
+	n.report(fatal)
+	n.cancel()
+}
+
+// Close hands over what the node leads, for as long as ctx allows, and then stops it.
+func (n *Node) Close(ctx context.Context) error {
+	if err := n.HandOver(ctx); err != nil {
+		n.logger.Warn("stopping without a hand-over", "error", err)
+	}
+	n.cancel()
+	return n.release()
+}
+
+func (n *Node) hello() wire.Hello {
+	hello := wire.Hello{Contact: n.self, Peers: n.config.Peers, Partitions: cmp.Or(n.config.Partitions, defaultPartitions)}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if charter := n.record.Charter; charter != nil {
+		hello.Cluster, hello.Founders = charter.Cluster, charter.Peers
+	}
+	return hello
+}
+
+// signal wakes all who wait for the next change.
+type signal struct {
+	mu   sync.Mutex
+	next chan struct{}
+}
+
+func (s *signal) wait() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next == nil {
+		s.next = make(chan struct{})
+	}
+	return s.next
+}
+
+func (s *signal) raise() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next != nil {
+		close(s.next)
+		s.next = nil
+	}
+}
+
+// sleep waits for wake, which may be nil, or for the duration. It reports whether to go on.
+func (n *Node) sleep(ctx context.Context, wake <-chan struct{}, duration time.Duration) bool {
+	timer := time.NewTimer(duration)
+	defer timer.Stop()
+	select {
+	case <-wake:
+	case <-timer.C:
+	case <-ctx.Done():
+	case <-n.ctx.Done():
+	}
+	return ctx.Err() == nil && n.ctx.Err() == nil
+}
+
+// await waits until the cluster, as this node sees it, meets a condition.
+func (n *Node) await(ctx context.Context, what string, met func(*view) bool) error {
+	for {
+		changed := n.changed.wait()
+		if met(n.view()) {
+			return nil
+		}
+		if !n.sleep(ctx, changed, retryPause) {
+			return fmt.Errorf("%w: gave up waiting for %s; run `gateway cluster doctor`", ErrUnavailable, what)
+		}
+	}
+}
