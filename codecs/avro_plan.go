@@ -109,6 +109,9 @@ func (r *run) readFields(steps []step) {
 	for i := range steps {
 		s := &steps[i]
 		switch t := in.Resolve(s.schema); {
+		case s.slot >= 0 && t.Kind == avro.Long:
+			v := &slots[s.slot]
+			v.Kind, v.Scale, v.Bits = t.Logical.Kind, t.Logical.Scale, in.Long()
 		case s.slot >= 0 && t.IsScalar():
 			in.Scalar(t, &slots[s.slot])
 		case s.node != nil:

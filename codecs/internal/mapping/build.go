@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/value"
 	"github.com/kudugateway/kudu-gateway/internal/api"
@@ -20,11 +21,17 @@ func (f *Frame) Build(op kudu.Op) {
 		f.readOperation(&f.Slots[l.operation])
 	}
 	deletes := f.Op >= kudu.Delete
-	f.setCells(deletes)
+	if l.direct == nil || deletes || f.hasUnknown || f.Problem.Code != "" || !f.buildDirectly() {
+		f.buildCarefully(deletes)
+	}
 	f.capture()
+}
+
+func (f *Frame) buildCarefully(deletes bool) {
+	f.setCells(deletes)
 	// A misspelt field explains a missing column, but a record that is invalid anyway must not alter the table.
 	unknown := f.hasUnknown && !deletes
-	if unknown && !l.addsColumns {
+	if unknown && !f.layout.addsColumns {
 		f.refuseUnknown()
 	}
 	if f.Problem.Code == "" {
@@ -122,7 +129,11 @@ func (f *Frame) capture() {
 		case v.Kind <= value.Null:
 			f.Captures[i] = nil
 			continue
-		case slot < len(l.columns) && f.builder.IsSet(slot):
+		case slot >= len(l.columns):
+			text = v.AppendCapture(text)
+		case v.Kind == value.Int && l.columns[slot].Type == kudu.Int64:
+			text = strconv.AppendInt(text, v.Bits, 10)
+		case f.builder.IsSet(slot) || f.converter.Set(f.builder, slot, &l.columns[slot], v) == nil:
 			text = rowjson.AppendText(text, &l.columns[slot], f.builder, slot)
 		default:
 			text = v.AppendCapture(text)
@@ -132,8 +143,11 @@ func (f *Frame) capture() {
 	f.captured = text
 }
 
-// SameKey reports whether two built frames have the same primary key.
+// SameKey reports whether the rows of two frames have the same primary key.
 func (f *Frame) SameKey(other *Frame) bool {
+	if f.builder.Load(f.Row) != nil || other.builder.Load(other.Row) != nil {
+		return false
+	}
 	for col := range f.layout.table.KeyCount() {
 		if !bytes.Equal(f.builder.Cell(col), other.builder.Cell(col)) {
 			return false

@@ -37,6 +37,8 @@ type Layout struct {
 	ignoreNulls bool
 	addsColumns bool
 	rules       value.Rules
+	direct      []directCell
+	allSet      []byte // the start of a row that sets every column
 }
 
 var unitDigits = map[string]int32{"s": 0, "ms": 3, "us": 6, "ns": 9}
@@ -63,6 +65,7 @@ func NewLayout(def *stream.Definition, table *kudu.Schema, captures []string) (*
 		return nil, err
 	}
 	l.addColumns(paths)
+	l.planDirect()
 	for _, name := range captures {
 		l.captures = append(l.captures, l.captureSlot(name, paths))
 	}

@@ -235,7 +235,7 @@ func (c *Converter) setTimestamp(row *kudu.RowBuilder, col int, v *Value) error 
 	if err != nil {
 		return err
 	}
-	if micros < minMicros || micros > maxMicros {
+	if micros < MinMicros || micros > MaxMicros {
 		return errYears
 	}
 	return row.SetInt(col, micros)

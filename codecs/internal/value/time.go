@@ -10,8 +10,8 @@ import (
 
 // Timestamps are kept to the years 1 to 9999, as Kudu keeps dates. A wrong unit usually lands outside.
 const (
-	minMicros = -62135596800_000000
-	maxMicros = 253402300799_999999
+	MinMicros = -62135596800_000000
+	MaxMicros = 253402300799_999999
 )
 
 var (
