@@ -146,12 +146,19 @@ func (s *sampler) readCSV(text []byte, delimiters string) error {
 	return rows.Err
 }
 
-// headingsIn scores a row as a header when no names are known: by its cells that are words, not numbers or dates.
+// headingsIn scores a row as a header when no names are known: by its cells, if any of them is a word.
+// A cell that still holds a delimiter does not count, as the row was probably split at the wrong one.
 func headingsIn(cells []csvtext.Cell) (count int) {
+	hasWord := false
 	for _, cell := range cells {
-		if len(bytes.TrimSpace(cell.Text)) > 0 && value.Guess(&value.Value{Kind: value.Text, Bytes: cell.Text}, true).Type == kudu.String {
-			count++
+		if len(bytes.TrimSpace(cell.Text)) == 0 || !cell.Quoted && bytes.ContainsAny(cell.Text, csvtext.Delimiters) {
+			continue
 		}
+		hasWord = hasWord || value.Guess(&value.Value{Kind: value.Text, Bytes: cell.Text}, true).Type == kudu.String
+		count++
+	}
+	if !hasWord {
+		return 0
 	}
 	return count
 }
