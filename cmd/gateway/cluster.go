@@ -23,7 +23,7 @@ func newClusterCommand() *cobra.Command {
 		r.nodeChange("drain", "Move both roles and all partitions off a node", "Drained", (*client.Client).Drain),
 		r.nodeChange("undrain", "Let a drained node own partitions again", "Undrained", (*client.Client).Undrain),
 		r.nodeChange("remove", "Take a node out of the cluster for good, and replace its replicas", "Removed", (*client.Client).Remove),
-		r.clusterDoctor())
+		r.clusterDoctor(), r.clusterRecover())
 }
 
 func (r *remote) clusterStatus() *cobra.Command {

@@ -34,6 +34,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	root.AddCommand(
+		newDemoCommand(),
 		newTableCommand(),
 		newStreamCommand(),
 		newLoadCommand(),

@@ -27,7 +27,9 @@ func Is(w io.Writer) bool {
 }
 
 // isUnsafe leaves alone the joiners that emoji and some scripts need.
-func isUnsafe(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) }
+func isUnsafe(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
 
 // Safe spells out control characters, line breaks and bytes that are not UTF-8, as Go would.
 func Safe(text string) string {
