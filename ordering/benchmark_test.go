@@ -58,24 +58,18 @@ func (w workload) entries(round int) [][]byte {
 	return entries
 }
 
-func mustApply(b *testing.B, m *Machine, entry []byte) {
-	if _, err := m.Apply(entry); err != nil {
-		b.Fatal(err)
-	}
-}
-
 // release applies the entries, and cuts, reads and finishes each flush as an owner does.
 func release(b *testing.B, m *Machine, entries [][]byte) (released int) {
 	s := m.Stream(streamName)
 	for i, entry := range entries {
-		mustApply(b, m, entry)
+		apply(b, m, entry)
 		for s.queue.enqueued-s.queue.taken >= benchFlushRows || i == len(entries)-1 && s.queue.enqueued > s.queue.taken {
-			mustApply(b, m, encode(0, journal.Command{Cut: &journal.Cut{MaxRows: benchFlushRows}}))
+			apply(b, m, encode(0, journal.Command{Cut: &journal.Cut{MaxRows: benchFlushRows}}))
 			flush, rows := s.OpenFlush()
 			for range rows {
 				released++
 			}
-			mustApply(b, m, encode(0, journal.Command{Done: &journal.Done{Number: flush.Number}}))
+			apply(b, m, encode(0, journal.Command{Done: &journal.Done{Number: flush.Number}}))
 		}
 	}
 	return released
@@ -92,7 +86,7 @@ func cpuTime(b *testing.B) time.Duration {
 
 func benchMachine(b *testing.B, definition string) *Machine {
 	m := new(Machine)
-	mustApply(b, m, encode(0, journal.Command{Configure: settingsFor(b, definition, 1<<40)}))
+	apply(b, m, encode(0, journal.Command{Configure: settingsFor(b, definition, 1<<40)}))
 	return m
 }
 
@@ -172,7 +166,7 @@ func BenchmarkIdleTimers(b *testing.B) {
 			tick := encode(time.Second)
 			runtime.GC()
 			for b.Loop() {
-				mustApply(b, m, tick)
+				apply(b, m, tick)
 				m.Deadline()
 			}
 		})

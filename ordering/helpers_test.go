@@ -1,12 +1,16 @@
 package ordering
 
 import (
+	"bytes"
 	"encoding/json"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/wire"
 )
 
 const streamName = "s"
@@ -33,4 +37,37 @@ func settingsFor(t testing.TB, text string, queueBytes int64) *journal.Configure
 		Incarnation: 1, Generation: 1, Definition: stored, QueueBytes: queueBytes,
 		Table: journal.Table{ID: "id", Schema: []byte("v1"), RowOverhead: 16},
 	}
+}
+
+func apply(t testing.TB, m *Machine, entry []byte) []journal.Outcome {
+	outcomes, err := m.Apply(entry)
+	if err != nil {
+		t.Helper()
+		t.Fatal(err)
+	}
+	return outcomes
+}
+
+func snapshotOf(m *Machine) []byte { return bytes.Join(m.Snapshot(), nil) }
+
+func restored(t testing.TB, snapshot []byte) *Machine {
+	t.Helper()
+	m := new(Machine)
+	if err := m.Restore(snapshot); err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
+
+// invalidPayload is what a record that could not be converted carries in place of a row.
+func invalidPayload(source string) []byte {
+	c := wire.NewWriter(nil)
+	(&journal.Fault{Reason: journal.Reason{Code: api.CodeInvalidValue, Column: "c", Message: "bad"}, Source: []byte(source)}).Layout(c)
+	return c.Written()
+}
+
+// nameOf returns what the tests put at the start of a row.
+func nameOf(row []byte) string {
+	name, _, _ := strings.Cut(string(row), "/")
+	return name
 }

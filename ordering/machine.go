@@ -82,7 +82,7 @@ func (m *Machine) apply(command *journal.Command) (outcome journal.Outcome) {
 		delete(m.streams, command.Stream)
 	case command.Append != nil:
 		outcome.Err = s.append(command.Append)
-		s.seal()
+		s.endCommand()
 	case command.Force:
 		s.queue.forced = s.queue.enqueued
 	case command.Cut != nil && command.Cut.Letters:
@@ -95,7 +95,7 @@ func (m *Machine) apply(command *journal.Command) (outcome journal.Outcome) {
 		s.finish(command.Done)
 	case command.Adjust != nil:
 		outcome.Err = s.adjust(command.Adjust)
-		s.seal()
+		s.endCommand()
 		outcome.Group, _ = s.Group(command.Adjust.Group)
 	default:
 		s.batches.renew(command.Renew, s.now.clock)

@@ -61,7 +61,11 @@ func (s *Stream) push(added segment) {
 // number gives each row its sequence number.
 func (s *Stream) number(g *segment) {
 	g.numbers = make([]int64, g.count)
+	warm := 0
 	g.each(func(b *batch, record *journal.Record, offset int) {
+		if offset%lookahead == 0 {
+			warm += s.warmCounters(g.records[warm:])
+		}
 		switch {
 		case record.Is(journal.HasSequence):
 			g.numbers[offset] = record.Sequence

@@ -1,10 +1,10 @@
 package ordering
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
@@ -15,13 +15,7 @@ import (
 const (
 	unitOverhead  = 144
 	groupOverhead = 256
-
-	// maxReusedBytes is far below the size from which a snapshot lends a unit's rows.
-	maxReusedBytes = 1 << 10
 )
-
-// spareUnits saves two allocations for each record that waits.
-var spareUnits = sync.Pool{New: func() any { return new(unit) }}
 
 // room is the waiting room of enforce_order.
 type room struct {
@@ -29,7 +23,7 @@ type room struct {
 	clock    time.Duration
 	groups   map[string]*group
 	idle     chain.List[group, *group] // by last arrival
-	units    chain.List[unit, *unit]   // by arrival
+	seats    seats
 	arrivals uint64
 	bytes    int64
 }
@@ -52,14 +46,23 @@ type group struct {
 // unit is the rows that share one order number. An invalid record leaves a unit
 // without rows, which only uses up its number.
 type unit struct {
-	chain.Link[unit]
 	rows
+	ticket
+}
+
+// ticket is a unit's place in its group and in time.
+type ticket struct {
 	group      *group // nil once it has left the room
 	order      int64
 	arrival    uint64
 	since      time.Duration
 	wallMicros int64
 }
+
+// failedSince marks a unit that left out of turn, so that its group may still point to it.
+const failedSince = never
+
+func (u *unit) timedOut() bool { return u.since == failedSince }
 
 func (s *Stream) addGroup(g *group) {
 	s.room.groups[g.name] = g
@@ -107,42 +110,56 @@ func (s *Stream) skip(g *group, order int64, r *rows, from state) {
 }
 
 func (s *Stream) seat(g *group, order int64, r *rows) {
-	u := spareUnits.Get().(*unit)
-	if cap(u.records) > len(r.records)+len(r.records)/2+16 {
-		u.records = nil // a buffer too large would not be accounted for
-	}
-	u.records = append(u.records[:0], r.records...)
-	if r.count > 0 {
+	if r.count == 0 {
+		r = &rows{} // it may outlive its batch's receipt
+	} else {
 		s.move(r, received, waiting)
-		u.share, u.table = r.share, r.table
 	}
 	s.room.arrivals++
+	u := s.room.seats.add(r)
 	u.group, u.order, u.arrival, u.since, u.wallMicros = g, order, s.room.arrivals, s.room.clock, s.now.wallMicros
 	s.room.enter(u)
 	g.early.push(u, g.next)
 }
 
-// recycle takes a unit that nothing refers to any more.
-func (u *unit) recycle() {
-	if cap(u.records) <= maxReusedBytes {
-		u.share, u.table = share{}, nil
-		spareUnits.Put(u)
-	}
-}
-
 func (r *room) enter(u *unit) {
-	r.units.Push(u)
 	r.bytes += int64(unitOverhead + len(u.records))
 	u.group.waiting++
 	u.group.records += u.count - u.uncounted
 }
 
 func (r *room) leave(u *unit) {
-	r.units.Remove(u)
 	r.bytes -= int64(unitOverhead + len(u.records))
 	u.group.waiting--
 	u.group.records -= u.count - u.uncounted
-	u.group = nil
+	u.group, u.batch, u.table, u.records = nil, nil, nil, nil
+}
+
+// tidy gives back the memory of the units that have left.
+func (r *room) tidy() {
+	if r.seats.trim(); r.seats.wasteful(r.bytes) {
+		r.seats.repack()
+		r.index()
+	}
+}
+
+// index tells each group where its units sit.
+func (r *room) index() {
+	for u := range r.seats.all() {
+		u.group.early, u.group.held = turns{}, nil
+	}
+	var holding []*group
+	for u := range r.seats.all() {
+		g := u.group
+		if u.order >= g.next {
+			g.early.push(u, g.next)
+		} else if g.held = append(g.held, u); len(g.held) == 1 {
+			holding = append(holding, g)
+		}
+	}
+	for _, g := range holding {
+		slices.SortFunc(g.held, func(a, b *unit) int { return cmp.Compare(a.order, b.order) })
+	}
 }
 
 // drain lets go the units whose turn has come, and skips repeats of them.
@@ -150,7 +167,14 @@ func (s *Stream) drain(g *group) { s.releaseThrough(g, g.next) }
 
 // releaseThrough is drain, but gives up every gap below last.
 func (s *Stream) releaseThrough(g *group, last int64) {
-	for u := g.early.popThrough(max(last, g.next)); u != nil; u = g.early.popThrough(max(last, g.next)) {
+	for popped := 0; ; popped++ {
+		u := g.early.popThrough(max(last, g.next))
+		if u == nil {
+			break
+		}
+		if popped%lookahead == 0 && s.totals.Waiting >= cachedUnits {
+			s.warmTurns(&g.early)
+		}
 		if u.group != nil {
 			s.takeTurn(g, u)
 		}
@@ -158,16 +182,13 @@ func (s *Stream) releaseThrough(g *group, last int64) {
 	if g.closed {
 		s.releaseHeld(g)
 	}
-	if g.early.sparse() {
-		g.early.compact(g.next)
-	}
+	g.prune()
 }
 
 func (s *Stream) takeTurn(g *group, u *unit) {
 	if g.closed || u.order < g.next {
-		s.room.leave(u)
 		s.skip(g, u.order, &u.rows, waiting)
-		u.recycle()
+		s.room.leave(u)
 		return
 	}
 	if u.order > g.next {
@@ -182,9 +203,8 @@ func (s *Stream) takeTurn(g *group, u *unit) {
 }
 
 func (s *Stream) release(u *unit) {
-	s.room.leave(u)
 	s.enqueue(&u.rows, waiting)
-	u.recycle()
+	s.room.leave(u)
 }
 
 // releaseHeld queues what batch_output has kept, as one unit.
@@ -198,12 +218,13 @@ func (s *Stream) releaseHeld(g *group) {
 		}
 	}
 	g.held = nil
+	g.prune()
 	s.endUnit()
 }
 
-// prune drops the units that timed out, once they outnumber those that wait.
+// prune drops the units that timed out, once they outnumber those that wait, and spare slots.
 func (g *group) prune() {
-	if g.early.size()+len(g.held) > 2*g.waiting {
+	if g.early.size()+len(g.held) > 2*g.waiting || g.early.sparse() {
 		g.held = slices.Clone(slices.DeleteFunc(g.held, func(u *unit) bool { return u.group == nil }))
 		g.early.compact(g.next)
 	}

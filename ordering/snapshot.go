@@ -1,7 +1,6 @@
 package ordering
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -169,36 +168,30 @@ func (n *snapshot) room() {
 		n.s.addGroup(g)
 		return true
 	})
-	list(c, &room.units, n.unit, n.restoreUnit)
-	if c.Reading() {
-		for _, g := range room.groups {
-			slices.SortFunc(g.held, func(a, b *unit) int { return cmp.Compare(a.order, b.order) })
+	if !c.Reading() {
+		units := slices.Collect(room.seats.all())
+		wire.Slice(c, &units, func(u **unit) { n.unit(*u) })
+		return
+	}
+	for left := c.Count(0); left > 0 && !c.Failed(); left-- {
+		var u unit
+		if n.unit(&u); !c.Failed() && n.fits(&u) {
+			room.seats.addUnit(&u)
+			room.enter(&u)
+		} else {
+			c.Fail(wire.ErrCorrupt)
 		}
 	}
+	room.index()
 }
 
-func (n *snapshot) restoreUnit(u *unit) bool {
-	g, room := u.group, &n.s.room
+func (n *snapshot) fits(u *unit) bool {
 	// Only batch_output leaves a unit in the room after its turn.
-	held := u.order < g.next
-	if room.groups[g.name] != g || held && n.s.definition.Outbound != stream.BatchOutput {
-		return false
-	}
-	room.enter(u)
-	if held {
-		g.held = append(g.held, u)
-	} else {
-		g.early.push(u, g.next)
-	}
-	return true
+	return n.s.room.groups[u.group.name] == u.group && (u.order >= u.group.next || n.s.definition.Outbound == stream.BatchOutput)
 }
 
-func (n *snapshot) unit(pointer **unit) {
+func (n *snapshot) unit(u *unit) {
 	c := n.c
-	if c.Reading() {
-		*pointer = new(unit)
-	}
-	u := *pointer
 	n.rows(&u.rows)
 	n.group(&u.group)
 	wire.Int(c, &u.order)

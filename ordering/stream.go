@@ -28,6 +28,8 @@ type Stream struct {
 	groupBytes int64 // of order groups and counters
 	queue      queue
 	letters    letters
+
+	warmth int64 // no state: see lookahead.go
 }
 
 func newStream(now moment) *Stream {
@@ -84,9 +86,15 @@ func (s *Stream) advanceTime(now moment) {
 	if s.timersRun() {
 		s.room.clock += elapsed
 		s.fireTimers()
-		s.seal()
+		s.endCommand()
 	}
 	s.batches.expire(now.clock, s.keepReceipts())
+}
+
+// endCommand follows whatever may have moved rows.
+func (s *Stream) endCommand() {
+	s.seal()
+	s.room.tidy()
 }
 
 // keepReceipts outlasts the dedupe window by the time between two renewals.

@@ -14,7 +14,7 @@ func firing(start time.Duration, length stream.Duration) time.Duration {
 }
 
 func (s *Stream) nextWaitTimeout() time.Duration {
-	order, oldest := s.definition.EnforceOrder, s.room.units.First()
+	order, oldest := s.definition.EnforceOrder, s.room.seats.oldest()
 	if oldest == nil || order.OnTimeout == stream.Hold {
 		return never
 	}
@@ -34,7 +34,8 @@ func (s *Stream) nextTimer() time.Duration { return min(s.nextWaitTimeout(), s.n
 
 func (s *Stream) fireTimers() {
 	for due := s.nextWaitTimeout(); due != never && due <= s.room.clock; due = s.nextWaitTimeout() {
-		s.timeOut(s.room.units.First())
+		s.timeOut(s.room.seats.oldest())
+		s.room.seats.trim()
 	}
 	for due := s.nextExpiry(); due != never && due <= s.room.clock; due = s.nextExpiry() {
 		if g := s.room.idle.First(); g.waiting == 0 {
@@ -53,9 +54,9 @@ func (s *Stream) timeOut(u *unit) {
 		s.releaseHeld(g)
 		return
 	}
-	s.room.leave(u)
 	s.reject(&u.rows, waiting, failed, api.CodeWaitTimeout,
 		fmt.Sprintf("order %d of group %q waited more than %s for %d", u.order, g.name, order.WaitTimeout, g.next))
-	u.rows = rows{}
+	s.room.leave(u)
+	u.since = failedSince
 	g.prune()
 }

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"reflect"
 	"strings"
 	"time"
 )
@@ -177,7 +179,7 @@ func Parse(data []byte) (*Definition, error) {
 func (s *Sequence) UnmarshalJSON(data []byte) error {
 	type plain Sequence
 	*s = Sequence{Start: 1}
-	return DecodeStrict(data, (*plain)(s))
+	return decodeSection("sequence", data, (*plain)(s))
 }
 
 // UnmarshalJSON fills in the defaults.
@@ -190,14 +192,14 @@ func (o *EnforceOrder) UnmarshalJSON(data []byte) error {
 		OnTimeout:       Overtake,
 		OnSkipped:       DeadLetter,
 	}
-	return DecodeStrict(data, (*plain)(o))
+	return decodeSection("enforce_order", data, (*plain)(o))
 }
 
 // UnmarshalJSON fills in the defaults.
 func (s *Source) UnmarshalJSON(data []byte) error {
 	type plain Source
 	*s = Source{Pattern: "*", Every: Duration(5 * time.Second), MinAge: Duration(10 * time.Second), After: Keep}
-	return DecodeStrict(data, (*plain)(s))
+	return decodeSection("source", data, (*plain)(s))
 }
 
 // DecodeStrict reads exactly one JSON value, and names any key it does not know.
@@ -207,14 +209,44 @@ func DecodeStrict[T any](data []byte, into *T) error {
 	err := decoder.Decode(into)
 	var mismatch *json.UnmarshalTypeError
 	switch {
-	case errors.As(err, &mismatch) && mismatch.Field != "":
-		return fmt.Errorf("%s cannot be a JSON %s", mismatch.Field, mismatch.Value)
 	case errors.As(err, &mismatch):
-		return fmt.Errorf("expected a JSON object, not a JSON %s", mismatch.Value)
+		return explainMismatch(mismatch)
+	case errors.Is(err, io.EOF):
+		return errors.New("expected a JSON object, but there is nothing")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("the JSON is cut short")
 	case err != nil:
-		return errors.New(strings.NewReplacer("json: unknown field", "unknown key", "EOF", "end of the JSON").Replace(err.Error()))
-	case decoder.More():
+		return errors.New(strings.Replace(err.Error(), "json: unknown field", "unknown key", 1))
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 		return errors.New("there is more after the JSON object")
+	}
+	return nil
+}
+
+// badValue is the one kind of error to which encoding/json adds the key's name.
+func badValue[T any](data []byte) error {
+	return &json.UnmarshalTypeError{Value: string(data), Type: reflect.TypeFor[T]()}
+}
+
+func explainMismatch(mismatch *json.UnmarshalTypeError) error {
+	expected, isOurs := map[reflect.Type]string{
+		reflect.TypeFor[Duration](): `a duration such as "200ms", "5s" or "10m"`,
+		reflect.TypeFor[Size]():     sizeExample,
+		reflect.TypeFor[Template](): `a template such as "${device}"`,
+	}[mismatch.Type]
+	switch {
+	case isOurs:
+		return fmt.Errorf("%s is %s; it must be %s", mismatch.Field, mismatch.Value, expected)
+	case mismatch.Field != "":
+		return fmt.Errorf("%s cannot be a JSON %s", mismatch.Field, mismatch.Value)
+	}
+	return fmt.Errorf("expected a JSON object, not a JSON %s", mismatch.Value)
+}
+
+func decodeSection[T any](name string, data []byte, into *T) error {
+	if err := DecodeStrict(data, into); err != nil {
+		return fmt.Errorf("in %s: %w", name, err)
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ type Piece struct {
 // UnmarshalJSON takes a string or a number.
 func (t *Template) UnmarshalJSON(data []byte) error {
 	if data[0] == '{' || data[0] == '[' {
-		return fmt.Errorf("%s is not a template such as \"${device}\"", data)
+		return badValue[Template](data)
 	}
 	*t = Template(scalarText(data))
 	return nil

@@ -27,7 +27,7 @@ type Duration time.Duration
 func (d *Duration) UnmarshalJSON(data []byte) error {
 	parsed, err := time.ParseDuration(scalarText(data))
 	if err != nil || parsed < 0 {
-		return fmt.Errorf("%s is not a duration such as \"200ms\", \"5s\" or \"10m\"", data)
+		return badValue[Duration](data)
 	}
 	*d = Duration(parsed)
 	return nil
@@ -50,11 +50,13 @@ func (d Duration) String() string {
 // Size is a number of bytes, written as 1024 or "128MiB". It is a flag value too.
 type Size int64
 
-// Set reads a size.
+const sizeExample = `a size such as "512KiB" or "128MiB"`
+
+// Set reads a size. It refuses a comma, which may stand for a decimal point or for thousands.
 func (s *Size) Set(text string) error {
 	parsed, err := humanize.ParseBytes(text)
-	if err != nil || parsed > math.MaxInt64 {
-		return fmt.Errorf("%q is not a size such as \"512KiB\" or \"128MiB\"", text)
+	if err != nil || parsed > math.MaxInt64 || strings.Contains(text, ",") {
+		return fmt.Errorf("%q is not %s", text, sizeExample)
 	}
 	*s = Size(parsed)
 	return nil
@@ -64,7 +66,12 @@ func (s *Size) Set(text string) error {
 func (*Size) Type() string { return "size" }
 
 // UnmarshalJSON reads a number or a string.
-func (s *Size) UnmarshalJSON(data []byte) error { return s.Set(scalarText(data)) }
+func (s *Size) UnmarshalJSON(data []byte) error {
+	if s.Set(scalarText(data)) != nil {
+		return badValue[Size](data)
+	}
+	return nil
+}
 
 // MarshalJSON writes the size as a string.
 func (s Size) MarshalJSON() ([]byte, error) { return json.Marshal(s.String()) }

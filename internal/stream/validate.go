@@ -118,6 +118,8 @@ func (d *Definition) validateRouting() error {
 		require(routing.Strategy != RoundRobin,
 			"round_robin would split a group over partitions: sequence and enforce_order need by_key or single_node"),
 		require(d.Sequence == nil || d.Sequence.Group == d.Group(), "sequence.group and enforce_order.group must be the same"),
+		require(d.Group() == "" || len(d.Group().Names()) > 0,
+			fmt.Sprintf("the group %q holds no ${name}: write \"${%s}\" for a field, or leave it out for one group", d.Group(), d.Group())),
 	)
 }
 
