@@ -94,9 +94,11 @@ func TableName(t testing.TB) string {
 // `(int64 id=1, string name="a", int32 age=NULL)`. Flags go to that command.
 func Scan(t testing.TB, cluster *Cluster, table string, flags ...string) []string {
 	t.Helper()
-	args := append([]string{"table", "scan", cluster.DirectMasters(), table,
-		"--show_values", "--num_threads=1", "--replica_selection=LEADER"}, flags...)
-	printed, err := cluster.CLI(context.Background(), args...)
+	args := []string{"table", "scan", cluster.DirectMasters(), table, "--show_values", "--num_threads=1"}
+	if cluster.AtLeast("1.17.0") { // before that, the tool always reads from leaders
+		args = append(args, "--replica_selection=LEADER")
+	}
+	printed, err := cluster.CLI(context.Background(), append(args, flags...)...)
 	if err != nil {
 		t.Fatalf("scanning %s: %v", table, err)
 	}
