@@ -40,6 +40,7 @@ func newRootCommand() *cobra.Command {
 		newLoadCommand(),
 		newDeadLettersCommand(),
 		newClusterCommand(),
+		newServeCommand(),
 		newVersionCommand(),
 	)
 	return root

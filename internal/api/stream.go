@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -22,7 +23,8 @@ type Streams struct {
 
 // StreamStatus sums a stream's partitions.
 type StreamStatus struct {
-	Paused bool `json:"paused"`
+	ID     string `json:"id"` // differs from that of any earlier stream of the name
+	Paused bool   `json:"paused"`
 	Load
 	// Unreachable lists the partitions that did not answer, and so are not counted.
 	Unreachable []int         `json:"unreachable_partitions,omitempty"`
@@ -41,6 +43,22 @@ type Load struct {
 	Flushes      int     `json:"flushes"`
 	FlushSeconds float64 `json:"flush_seconds"`
 	Stall        string  `json:"stall,omitempty"`
+}
+
+// Unfinished counts the records that are in neither of their tables yet.
+func (l *Load) Unfinished() int { return l.Totals.Queued + l.Totals.Waiting + l.DeadLettersQueued }
+
+// Add adds another partition's load to l.
+func (l *Load) Add(other Load) {
+	l.Totals.Add(other.Totals)
+	l.QueuedBytes += other.QueuedBytes
+	l.WaitingBytes += other.WaitingBytes
+	l.DeadLettersQueued += other.DeadLettersQueued
+	l.Groups += other.Groups
+	l.OldestSeconds = max(l.OldestSeconds, other.OldestSeconds)
+	l.Flushes += other.Flushes
+	l.FlushSeconds += other.FlushSeconds
+	l.Stall = cmp.Or(l.Stall, other.Stall)
 }
 
 // SourceStatus is what a stream's directory source is doing.

@@ -1,0 +1,212 @@
+package ingest
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofiber/fiber/v2"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+)
+
+const (
+	// A sender gets senderPatience, and a second more for each minSendRate bytes that it has sent.
+	senderPatience = 10 * time.Second
+	minSendRate    = 32 << 10
+
+	// firstBuffer is all that a request can take by only claiming a length.
+	firstBuffer   = 256 << 10
+	unknownBuffer = 16 << 10
+	maxZstdWindow = 8 << 20 // the most that HTTP's zstd coding allows (RFC 9659)
+	maxAdminBody  = 1 << 20
+	bodyReadKey   = "body read"
+)
+
+var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// body is a request's bytes, and the memory that it has claimed.
+type body struct {
+	data   []byte
+	claim  *budget.Claim
+	pooled *[]byte
+}
+
+func (b *body) release() {
+	b.claim.Release()
+	bodyBuffers.Put(b.pooled)
+}
+
+// closeIfUnread ends a connection whose request was answered before its body was read.
+func closeIfUnread(c *fiber.Ctx) {
+	length := c.Request().Header.ContentLength()
+	if (length > 0 || length == -1) && c.Locals(bodyReadKey) == nil {
+		c.Context().SetConnectionClose()
+		lingerOnClose(c.Context().Conn())
+	}
+}
+
+// readBody reads and inflates a body within its limits. The caller releases it, error or not.
+func (s *Server) readBody(r *request, maxSent, maxInflated stream.Size) (*body, error) {
+	b := &body{claim: s.memory.Claim(), pooled: bodyBuffers.Get().(*[]byte)}
+	encoding := strings.ToLower(strings.TrimSpace(r.Get(fiber.HeaderContentEncoding)))
+	if encoding != "" && encoding != "identity" && encoding != "gzip" && encoding != "x-gzip" && encoding != "zstd" {
+		return b, api.Problemf(http.StatusUnsupportedMediaType, "Content-Encoding %q is not supported; use gzip, zstd or none", encoding)
+	}
+	if err := b.receive(r, maxSent); err != nil || encoding == "" || encoding == "identity" {
+		return b, err
+	}
+	return b, b.inflate(encoding, maxInflated)
+}
+
+func (b *body) receive(r *request, limit stream.Size) error {
+	tooLarge := func() error {
+		return api.Problemf(http.StatusRequestEntityTooLarge, "the body is larger than %s; send smaller batches", limit)
+	}
+	length, source := r.Request().Header.ContentLength(), r.Context().RequestBodyStream()
+	if int64(length) > int64(limit) {
+		return tooLarge()
+	}
+	if source == nil {
+		return nil
+	}
+	err := b.fill(&pacedReader{source: source, conn: r.Context().Conn(), started: time.Now()}, length, int(limit))
+	var timeout net.Error
+	switch {
+	case errors.Is(err, errPastLimit):
+		return tooLarge()
+	case errors.As(err, new(*api.Problem)):
+		return err
+	case errors.As(err, &timeout) && timeout.Timeout():
+		return api.Problemf(http.StatusRequestTimeout, "the body arrived too slowly: %d bytes so far; send it again", len(b.data))
+	case err != nil:
+		return api.Problemf(http.StatusBadRequest, "the body was cut off after %d bytes: %v", len(b.data), err)
+	case len(b.data) < length:
+		return api.Problemf(http.StatusBadRequest, "the body was cut off after %d of its %d bytes", len(b.data), length)
+	}
+	r.Locals(bodyReadKey, true)
+	return nil
+}
+
+var errPastLimit = errors.New("past the limit")
+
+// fill reads source into b.data, whose memory grows only with what has really arrived.
+func (b *body) fill(source io.Reader, expected, limit int) error {
+	if expected >= 0 {
+		limit = expected
+	}
+	b.data = nil
+	for {
+		if len(b.data) == cap(b.data) {
+			// One byte more than the limit, to see the end or the excess.
+			size := max(2*cap(b.data), unknownBuffer, min(expected+1, firstBuffer))
+			if err := b.grow(min(size, limit+1)); err != nil {
+				return err
+			}
+		}
+		read, err := source.Read(b.data[len(b.data):cap(b.data)])
+		b.data = b.data[:len(b.data)+read]
+		switch {
+		case len(b.data) > limit:
+			return errPastLimit
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		}
+	}
+}
+
+func (b *body) grow(size int) error {
+	first := b.claim.Held() == 0
+	if err := b.claim.Grow(int64(size)); err != nil {
+		return err
+	}
+	if first {
+		if cap(*b.pooled) < size {
+			*b.pooled = make([]byte, size)
+		}
+		b.data = (*b.pooled)[:0:size]
+		return nil
+	}
+	outgrown := cap(b.data)
+	b.data = append(make([]byte, 0, size), b.data...)
+	b.claim.Shrink(b.claim.Held() - int64(outgrown))
+	return nil
+}
+
+func (b *body) inflate(encoding string, limit stream.Size) (err error) {
+	var source io.Reader
+	if encoding == "zstd" {
+		if err := b.claim.Grow(maxZstdWindow); err != nil {
+			return err
+		}
+		decoder, err := zstd.NewReader(bytes.NewReader(b.data), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err != nil {
+			return err
+		}
+		defer func() {
+			decoder.Close()
+			b.claim.Shrink(b.claim.Held() - maxZstdWindow)
+		}()
+		source = decoder
+	} else {
+		source, err = gzip.NewReader(bytes.NewReader(b.data))
+	}
+	if err == nil {
+		err = b.fill(source, -1, int(limit))
+	}
+	switch {
+	case err == nil || errors.As(err, new(*api.Problem)):
+		return err
+	case errors.Is(err, errPastLimit):
+		return api.Problemf(http.StatusRequestEntityTooLarge, "the body inflates to more than %s; send smaller batches", limit)
+	}
+	return api.Problemf(http.StatusBadRequest, "the body is cut off, corrupt or not %s, as its Content-Encoding says: %v", encoding, err)
+}
+
+// pacedReader cuts off a sender that falls below minSendRate, or goes silent.
+type pacedReader struct {
+	source  io.Reader
+	conn    net.Conn
+	started time.Time
+	read    int
+}
+
+func (p *pacedReader) Read(buffer []byte) (int, error) {
+	earned := time.Duration(p.read) * time.Second / minSendRate
+	if err := p.conn.SetReadDeadline(p.started.Add(senderPatience + min(earned, time.Since(p.started)))); err != nil {
+		return 0, err
+	}
+	read, err := p.source.Read(buffer)
+	p.read += read
+	return read, err
+}
+
+// readSmall returns the body of an admin request.
+func (s *Server) readSmall(r *request) ([]byte, error) {
+	b, err := s.readBody(r, maxAdminBody, maxAdminBody)
+	defer b.release()
+	return bytes.Clone(b.data), err
+}
+
+// readJSON reads an admin request's body. An empty one leaves value as it is.
+func readJSON[T any](s *Server, r *request, value *T) error {
+	data, err := s.readSmall(r)
+	if err != nil || len(data) == 0 {
+		return err
+	}
+	if err := stream.DecodeStrict(data, value); err != nil {
+		return api.Problemf(http.StatusBadRequest, "the body is not the JSON that this route takes: %v", err)
+	}
+	return nil
+}

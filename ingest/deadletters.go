@@ -1,0 +1,167 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/catalog"
+	"github.com/kudugateway/kudu-gateway/sink"
+)
+
+const (
+	replayPage = 1000
+	// bulkLimit bounds a purge or a replay. One that is cut off can be run again.
+	bulkLimit = 10 * time.Minute
+)
+
+var letterFilters = []string{"code", "batch", "id", "since", "until", "after", "limit"}
+
+func letterFilter(r *request, q *query) sink.DeadLetterFilter {
+	q.filter("id")
+	return sink.DeadLetterFilter{
+		Stream: r.param("stream"), Code: q.filter("code"), Batch: q.filter("batch"), IDs: q.values["id"],
+		Since: q.time("since"), Until: q.time("until"), After: q.text("after"), Limit: q.limit(0, maxPage),
+	}
+}
+
+// settleLetters waits briefly for dead letters on their way to the table, so
+// that a record shows up right after the 207 that reported it.
+func (s *Server) settleLetters(name string) {
+	ctx, cancel := context.WithTimeout(context.Background(), statusPatience)
+	defer cancel()
+	streams, _, _ := s.config.Catalog.Streams()
+	for streams[name] != nil && ctx.Err() == nil {
+		loads, _ := s.config.Partitions.Loads(ctx, streams[name])
+		if loads[name].DeadLettersQueued == 0 {
+			return
+		}
+		time.Sleep(statusPatience / 100)
+	}
+}
+
+// listDeadLetters also serves a deleted stream, whose dead letters outlive it.
+func (s *Server) listDeadLetters(r *request) error {
+	q := r.query(letterFilters...)
+	filter := letterFilter(r, q)
+	if q.err != nil {
+		return q.err
+	}
+	s.settleLetters(filter.Stream)
+	ctx, cancel := held()
+	defer cancel()
+	letters, next, err := s.config.Writer.DeadLetters(ctx, filter)
+	if err = cmp.Or(err, s.checkNamed(ctx, filter.Stream, len(letters))); err != nil {
+		return err
+	}
+	page := api.DeadLetters{DeadLetters: make([]api.DeadLetter, len(letters)), Next: next}
+	for i, letter := range letters {
+		page.DeadLetters[i] = api.DeadLetter{
+			ID: letter.ID, Batch: letter.Batch, Index: letter.Index, Code: letter.Code, Column: letter.Column, Message: letter.Message,
+			Operation: letter.Operation, Group: letter.Group, Sequence: letter.Sequence, Record: letter.Record, Time: letter.Time.UTC(),
+		}
+	}
+	return r.JSON(page)
+}
+
+// checkNamed tells a misspelt stream from one without dead letters.
+func (s *Server) checkNamed(ctx context.Context, name string, found int) error {
+	if found > 0 {
+		return nil
+	}
+	if _, err := s.config.Catalog.Lookup(ctx, name); errors.Is(err, catalog.ErrNoStream) {
+		return err
+	}
+	return nil
+}
+
+func (s *Server) purgeDeadLetters(r *request) error {
+	q := r.query(letterFilters...)
+	filter := letterFilter(r, q)
+	if q.err != nil {
+		return q.err
+	}
+	if r.Request().Header.ContentLength() > 0 {
+		return api.NewProblem(http.StatusBadRequest, "a purge takes its filters in the query, as ?id= or ?code=, and no body")
+	}
+	s.settleLetters(filter.Stream)
+	ctx, cancel := context.WithTimeout(s.running, bulkLimit)
+	defer cancel()
+	purged, err := s.config.Writer.DeleteDeadLetters(ctx, filter)
+	if err = cmp.Or(err, s.checkNamed(ctx, filter.Stream, purged)); err != nil {
+		return err
+	}
+	return r.JSON(api.Purged{Purged: purged})
+}
+
+func (s *Server) replayDeadLetters(r *request) error {
+	q := r.query(append([]string{"operation"}, letterFilters...)...)
+	filter, operation := letterFilter(r, q), q.operation()
+	choice := api.DeadLetterChoice{IDs: filter.IDs, Code: filter.Code, Batch: filter.Batch}
+	if err := readJSON(s, r, &choice); err != nil {
+		return err
+	}
+	if _, err := s.latestStream(r, q); err != nil {
+		return err
+	}
+	filter.IDs, filter.Code, filter.Batch = choice.IDs, choice.Code, choice.Batch
+	s.settleLetters(filter.Stream)
+	ctx, cancel := context.WithTimeout(s.running, bulkLimit)
+	defer cancel()
+	result, err := s.replay(ctx, filter, operation)
+	if err != nil {
+		return err
+	}
+	return r.JSON(result)
+}
+
+func (s *Server) replay(ctx context.Context, filter sink.DeadLetterFilter, operation string) (api.Replayed, error) {
+	total, limit := api.Replayed{Errors: []api.RecordError{}}, filter.Limit
+	// A record that Kudu rejects again becomes a new dead letter, which must not come round.
+	own := map[string]bool{}
+	for more := true; more && (limit == 0 || total.Received < limit); {
+		filter.Limit = replayPage
+		if limit > 0 {
+			filter.Limit = min(replayPage, limit-total.Received)
+		}
+		listing, cancel := context.WithTimeout(ctx, kuduPatience)
+		letters, next, err := s.config.Writer.DeadLetters(listing, filter)
+		cancel()
+		if err != nil {
+			return total, err
+		}
+		letters = slices.DeleteFunc(letters, func(letter sink.DeadLetter) bool { return own[letter.Batch] })
+		filter.After, more = next, next != ""
+		if len(letters) == 0 {
+			continue
+		}
+		batch, err := s.replayLetters(ctx, letters, operation, &total)
+		if err != nil {
+			return total, err
+		}
+		own[batch] = true
+	}
+	return total, nil
+}
+
+// replayLetters deletes a letter only after its record is safe in the log.
+func (s *Server) replayLetters(ctx context.Context, letters []sink.DeadLetter, operation string, total *api.Replayed) (batch string, err error) {
+	claim := s.memory.Claim()
+	defer claim.Release()
+	name := letters[0].Stream
+	receipt, accepted, err := s.intake.Replay(ctx, name, letters, operation, claim)
+	if err != nil {
+		return "", err
+	}
+	total.Replayed += len(accepted)
+	total.Add(receipt.Counts)
+	total.Errors = append(total.Errors, receipt.Errors...)
+	deleting, cancel := held()
+	defer cancel()
+	_, err = s.config.Writer.DeleteDeadLetters(deleting, sink.DeadLetterFilter{Stream: name, IDs: accepted})
+	return receipt.Batch, err
+}

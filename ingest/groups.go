@@ -1,0 +1,98 @@
+package ingest
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+
+	"github.com/kudugateway/kudu-gateway/ingest/internal/intake"
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/catalog"
+	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/internal/partition"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+)
+
+const (
+	defaultPage = 100
+	maxPage     = 10000
+)
+
+func (s *Server) listGroups(r *request) error {
+	q := r.query("stalled", "limit", "after")
+	limit, stalled := q.limit(defaultPage, maxPage), q.flag("stalled")
+	from, err := base64.RawURLEncoding.DecodeString(q.text("after"))
+	if err != nil {
+		q.refuse("after", `the "next" of the page before`)
+	}
+	current, err := s.latestStream(r, q)
+	if err != nil {
+		return err
+	}
+	groups, err := s.config.Partitions.Groups(context.Background(), current, partition.GroupQuery{From: from, Limit: limit + 1, Stalled: stalled})
+	if err != nil {
+		return err
+	}
+	page := api.Groups{Groups: append([]api.Group{}, groups[:min(limit, len(groups))]...)}
+	if len(groups) > limit {
+		page.Next = base64.RawURLEncoding.EncodeToString([]byte(groups[limit].Group))
+	}
+	return r.JSON(page)
+}
+
+func (s *Server) advanceGroup(r *request) error { return s.adjustGroup(r, false) }
+
+func (s *Server) resetGroup(r *request) error { return s.adjustGroup(r, true) }
+
+func (s *Server) adjustGroup(r *request, reset bool) error {
+	var change api.GroupChange
+	if err := readJSON(s, r, &change); err != nil {
+		return err
+	}
+	current, err := s.latestStream(r, r.query())
+	if err != nil {
+		return err
+	}
+	definition := current.Definition
+	adjust := journal.Adjust{Group: change.Group, To: change.To, Reset: reset, Counter: change.Counter || definition.EnforceOrder == nil}
+	switch {
+	case !definition.Grouped():
+		return api.NewProblem(http.StatusConflict, "the stream has neither enforce_order nor sequence, so it has no groups")
+	case (definition.Group() == "") != (change.Group == ""):
+		return api.NewProblem(http.StatusBadRequest, `"group" must name a group, and be left out only if the whole stream is one`)
+	case adjust.Counter && adjust.To != nil && *adjust.To > stream.MaxSequence:
+		return api.NewProblem(http.StatusBadRequest, "a counter can be raised to 2^62 at most")
+	}
+	group, err := s.findGroup(current, change.Group)
+	if err != nil {
+		return err
+	}
+	if adjust.To == nil && !reset && !adjust.Counter {
+		// Chosen here, so that the call does the same if it has to be repeated.
+		adjust.To = group.Lowest
+	}
+	if !reset && !adjust.Counter && adjust.To != nil && group.Expected != nil && *adjust.To < *group.Expected {
+		return api.Problemf(http.StatusConflict, "the group already expects %d; only a reset takes it back", *group.Expected)
+	}
+	if group, err = s.config.Partitions.Adjust(context.Background(), current, group.Partition, adjust); err != nil {
+		return err
+	}
+	return r.JSON(group)
+}
+
+// findGroup also places a group that does not exist yet, whose counter can be raised.
+func (s *Server) findGroup(current *catalog.Stream, name string) (api.Group, error) {
+	groups, err := s.config.Partitions.Groups(context.Background(), current, partition.GroupQuery{From: []byte(name), Limit: 1})
+	if err != nil {
+		return api.Group{}, err
+	}
+	if len(groups) > 0 && groups[0].Group == name {
+		return groups[0], nil
+	}
+	at, known := intake.GroupPartition(current.Definition, []byte(name), s.config.Partitions.Count())
+	if !known {
+		return api.Group{}, fmt.Errorf("%w: %q", journal.ErrNoGroup, name)
+	}
+	return api.Group{Group: name, Partition: at}, nil
+}

@@ -1,0 +1,159 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/kudugateway/kudu-gateway/codecs"
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/catalog"
+	"github.com/kudugateway/kudu-gateway/internal/partition"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/kudu"
+)
+
+// maxRereads allows for a changed table, then added columns, then another node's.
+const maxRereads = 3
+
+// convert reads the whole request. If the table may have changed, or is to get
+// new columns, it sees to that and reads the request again.
+func (in *Intake) convert(ctx context.Context, current *catalog.Stream, request *Request) (*splitter, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), partition.Hold)
+	defer cancel()
+	p, err := in.planFor(current)
+	if err != nil {
+		return nil, err
+	}
+	claimed := request.Claim.Held()
+	for rereads := 0; ; rereads++ {
+		s := in.newSplitter(p, request)
+		if err := request.read(ctx, s); err != nil {
+			s.release()
+			return nil, err
+		}
+		if !s.doubtsTable || rereads == maxRereads {
+			return s, nil
+		}
+		if p, err = in.replan(ctx, s, request.DryRun); p == s.plan {
+			return s, nil
+		}
+		s.release()
+		request.Claim.Shrink(claimed)
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// replan returns the plan for the table as it is now, with any columns added.
+func (in *Intake) replan(ctx context.Context, s *splitter, dryRun bool) (*plan, error) {
+	current := s.plan.Stream
+	switch {
+	case len(s.newColumns) == 0 && current.Generation == 0:
+		return s.plan, nil
+	case len(s.newColumns) > 0 && dryRun:
+		return imagine(s), nil
+	case len(s.newColumns) > 0:
+		if err := in.addColumns(ctx, current, s.newColumns); err != nil {
+			return nil, err
+		}
+	}
+	next, err := in.Catalog.Refresh(ctx, current, len(s.newColumns) > 0)
+	switch {
+	case err != nil:
+		return nil, err
+	case next == current:
+		return s.plan, nil
+	}
+	return in.planFor(next)
+}
+
+// imagine plans for the table that add_columns would make.
+func imagine(s *splitter) *plan {
+	imagined := *s.plan.Stream
+	schema, err := kudu.NewSchema(slices.Concat(imagined.Schema.Columns(), s.newColumns))
+	if err != nil {
+		return s.plan
+	}
+	imagined.Schema, imagined.Generation = schema, 0
+	p, err := compile(&imagined)
+	if err != nil {
+		return s.plan
+	}
+	return p
+}
+
+// addColumns adds them one by one, since another node may be adding some of them.
+func (in *Intake) addColumns(ctx context.Context, s *catalog.Stream, columns []kudu.Column) error {
+	for _, column := range columns {
+		err := in.Kudu.AlterTable(ctx, s.Definition.Table, kudu.AddColumn(column))
+		switch {
+		case err == nil:
+			in.Logger.Info("column added", "stream", s.Name, "table", s.Definition.Table, "column", column.Name, "type", column.Type.String())
+		case errors.Is(err, kudu.ErrColumnExists):
+		case errors.Is(err, kudu.ErrUnavailable), errors.Is(err, kudu.ErrTableNotFound), ctx.Err() != nil:
+			return api.Problemf(http.StatusServiceUnavailable, "column %q cannot be added to the table just now: %v", column.Name, err)
+		default:
+			// The records keep their unknown_field verdict, and can be replayed.
+			in.Logger.Warn("Kudu refuses a new column", "stream", s.Name, "column", column.Name, "error", err)
+			return nil
+		}
+	}
+	return nil
+}
+
+func (in *Intake) decode(ctx context.Context, request *Request, s *splitter) (err error) {
+	var lookupErr error
+	body := codecs.Body{
+		Data: request.Data, ContentType: request.ContentType, Operation: request.Operation,
+		Limits: in.Limits, Reserve: request.Claim.Grow,
+		Schemas: func(fingerprint uint64) (schema []byte, found bool) {
+			schema, lookupErr = in.Catalog.Schema(ctx, catalog.SchemaID(fingerprint))
+			return schema, lookupErr == nil
+		},
+	}
+	if request.SchemaID != "" {
+		if body.WriterSchema, err = in.Catalog.Schema(ctx, request.SchemaID); errors.Is(err, catalog.ErrNoSchema) {
+			return api.NewProblem(http.StatusBadRequest, err.Error())
+		} else if err != nil {
+			return err
+		}
+	}
+	// A decoder that may wait for a schema registry must not keep others from their turn.
+	if s.plan.Definition.SchemaRegistry == "" {
+		in.decoders <- struct{}{}
+		defer func() { <-in.decoders }()
+	}
+	err = s.plan.decoder.Decode(ctx, body, s.add)
+	switch {
+	case lookupErr != nil && !errors.Is(lookupErr, catalog.ErrNoSchema):
+		return lookupErr
+	case err != nil:
+		return err
+	}
+	return s.finish()
+}
+
+// rejection is the 422 of on_invalid: reject, if that applies.
+func (s *splitter) rejection() error {
+	if len(s.invalid) == 0 || s.plan.Definition.OnInvalid != stream.Reject {
+		return nil
+	}
+	first := s.invalid[0]
+	problem := api.Problemf(http.StatusUnprocessableEntity,
+		"nothing was accepted, since the stream has on_invalid: reject and %d of %d records are invalid; record %d: %s",
+		len(s.invalid), s.total, first.Index, first.Message)
+	problem.Errors = s.invalid
+	return problem
+}
+
+func (s *splitter) dryRunAnswer() Answer {
+	counts := api.Counts{Received: s.total, Failed: len(s.invalid), Skipped: s.skipped, Queued: s.total - s.skipped - len(s.invalid)}
+	answer := Answer{Status: http.StatusOK, Receipt: api.Receipt{Counts: counts, Errors: append([]api.RecordError{}, s.invalid...), DryRun: true}}
+	if len(s.invalid) > 0 {
+		answer.Status = http.StatusMultiStatus
+	}
+	return answer
+}

@@ -1,0 +1,135 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/internal/partition"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+)
+
+const (
+	// A call that took longer may have been sent twice, and the first copy may still arrive.
+	promptAcceptance = time.Second
+	maxAnswered      = 4096
+)
+
+// lane is one stream on one partition.
+type lane struct {
+	stream    string
+	partition int
+}
+
+// deliver has the splitter's parts accepted, then waits for verdicts.
+func (in *Intake) deliver(ctx context.Context, s *splitter, request *Request) (Answer, error) {
+	defer s.release()
+	if err := s.rejection(); err != nil && !request.replay {
+		return Answer{}, err
+	}
+	if request.DryRun {
+		return s.dryRunAnswer(), nil
+	}
+	definition := s.plan.Definition
+	wait := request.wait(definition)
+	deadline := time.Now().Add(wait.Limit)
+	g := in.newGathering(request.Stream, request.batch)
+	whileAccepting := wait
+	if request.Flush {
+		whileAccepting = partition.Wait{}
+	}
+	if err := in.accept(ctx, s, request, g, whileAccepting); err != nil {
+		return Answer{}, err
+	}
+	s.release()
+	request.Claim.Release()
+	if request.Flush {
+		// The records are safe, so a flush that fails only leaves the receipt unfinished.
+		_, _ = in.Partitions.Flush(ctx, s.plan.Stream, deadline)
+		g.refresh(ctx, partition.Wait{Final: wait.Final})
+	}
+	g.await(ctx, deadline, wait.Final)
+	return g.answer(definition, request.AllResults), nil
+}
+
+func (r *Request) wait(definition *stream.Definition) partition.Wait {
+	switch {
+	case r.Wait != nil:
+		return partition.Wait{Limit: *r.Wait, Final: true}
+	case r.Flush || definition.Flush.Mode == stream.AutoFlushSync:
+		return partition.Wait{Limit: time.Duration(definition.Flush.MaxWait)}
+	}
+	return partition.Wait{}
+}
+
+func (in *Intake) accept(ctx context.Context, s *splitter, request *Request, g *gathering, wait partition.Wait) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), partition.Hold)
+	defer cancel()
+	var targets []int
+	for at, part := range s.parts {
+		if len(part.records) > 0 {
+			targets = append(targets, at)
+		}
+	}
+	send := func(at int, wait partition.Wait) (err error) {
+		part := &journal.Part{
+			Generation: s.plan.Generation, Batch: request.batch, Digest: request.digest, Total: s.total,
+			Detailed: request.AllResults, WholeRequest: s.wholeRequest, Replay: request.replay, Cursor: request.Cursor,
+			Answered: in.takeAnswered(lane{request.Stream, at}), Records: s.parts[at].records,
+		}
+		g.receipts[at], err = in.Partitions.Append(ctx, at, request.Stream, part, s.parts[at].rows, wait)
+		return err
+	}
+	// The home partition goes first, so that a reused key is refused before anything is accepted.
+	if home := homePartition(request.batch, len(s.parts)); request.keyed && !slices.Equal(targets, []int{home}) {
+		if err := send(home, partition.Wait{}); err != nil {
+			return err
+		}
+		targets = slices.DeleteFunc(targets, func(at int) bool { return at == home })
+	}
+	started := time.Now()
+	if err := sideBySide(targets, func(at int) error { return send(at, wait) }); err != nil {
+		return err
+	}
+	if !request.keyed && request.Cursor == 0 && time.Since(started) < promptAcceptance {
+		in.noteAnswered(request, targets)
+	}
+	return nil
+}
+
+func sideBySide(partitions []int, visit func(partition int) error) error {
+	if len(partitions) == 0 {
+		return nil
+	}
+	errs := make([]error, len(partitions))
+	var group sync.WaitGroup
+	for i := 1; i < len(partitions); i++ {
+		group.Go(func() { errs[i] = visit(partitions[i]) })
+	}
+	errs[0] = visit(partitions[0])
+	group.Wait()
+	return cmp.Or(errs...)
+}
+
+// noteAnswered remembers that a keyless batch will get no 503, and so no retry.
+// The next part for each partition tells it so, which lets it drop the receipt early.
+func (in *Intake) noteAnswered(request *Request, partitions []int) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, at := range partitions {
+		if l := (lane{request.Stream, at}); len(in.answered[l]) < maxAnswered {
+			in.answered[l] = append(in.answered[l], request.batch)
+		}
+	}
+}
+
+func (in *Intake) takeAnswered(l lane) []string {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	batches := in.answered[l]
+	delete(in.answered, l)
+	return batches
+}

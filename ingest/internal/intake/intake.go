@@ -1,0 +1,168 @@
+// Package intake takes a batch of records into a stream: it decodes them, splits
+// them by partition, has each part accepted, and gathers the receipt. Routes,
+// replays and sources all go through it. Its errors are *api.Problem where the
+// sender is to be told something in particular.
+package intake
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"log/slog"
+	"maps"
+	"net/http"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/codecs"
+	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/catalog"
+	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/internal/partition"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/kudu"
+)
+
+const digestBytes = 16
+
+// Config is what an Intake works with.
+type Config struct {
+	Catalog     *catalog.Catalog
+	Partitions  *partition.Client
+	Kudu        *kudu.Client
+	Logger      *slog.Logger
+	Limits      codecs.Limits
+	MaxRowBytes int64
+}
+
+// Intake is safe for concurrent use.
+type Intake struct {
+	Config
+	// decoders keeps decoding from starving Raft's heartbeats of CPU.
+	decoders chan struct{}
+
+	mu       sync.Mutex
+	plans    map[string]*plan
+	answered map[lane][]string
+}
+
+// New returns an Intake.
+func New(config Config) *Intake {
+	return &Intake{
+		Config: config, decoders: make(chan struct{}, runtime.GOMAXPROCS(0)+2),
+		plans: map[string]*plan{}, answered: map[lane][]string{},
+	}
+}
+
+// Request is a batch for a stream.
+type Request struct {
+	Stream      string
+	Data        []byte
+	ContentType string
+	SchemaID    string // of bare Avro datums
+	Operation   string
+	Attributes  map[string]string // by name in lower case
+	Key         string
+	// Cursor numbers a source's chunks from 1; Key must then be unique to the chunk.
+	Cursor     uint64
+	Wait       *time.Duration // for all verdicts, in place of the flush mode's own wait
+	Flush      bool
+	AllResults bool
+	DryRun     bool
+	// Claim grows with the memory used, and is released once the batch is accepted.
+	Claim *budget.Claim
+
+	batch, digest string
+	keyed, replay bool
+	read          func(context.Context, *splitter) error
+}
+
+// Answer is a request's receipt and its HTTP status.
+type Answer struct {
+	api.Receipt
+	Status int
+}
+
+// Write has a request accepted, and waits for as many verdicts as it and its
+// stream ask. The end of ctx cuts that wait short, but not the acceptance.
+func (in *Intake) Write(ctx context.Context, request *Request) (Answer, error) {
+	request.read = func(ctx context.Context, s *splitter) error { return in.decode(ctx, request, s) }
+	return in.write(ctx, request)
+}
+
+func (in *Intake) write(ctx context.Context, request *Request) (Answer, error) {
+	held, cancel := context.WithTimeout(context.WithoutCancel(ctx), partition.Hold)
+	defer cancel()
+	current, err := in.Catalog.Lookup(held, request.Stream)
+	if err != nil {
+		return Answer{}, err
+	}
+	request.identify(current.Definition)
+	for {
+		s, err := in.convert(ctx, current, request)
+		if err != nil {
+			return Answer{}, err
+		}
+		answer, err := in.deliver(ctx, s, request)
+		if !errors.Is(err, journal.ErrStale) {
+			return answer, err
+		}
+		// Parts that were accepted under the old settings will be known as repeats.
+		if current, err = in.Catalog.Latest(held, request.Stream); err != nil {
+			return Answer{}, err
+		}
+	}
+}
+
+// Batch returns the request's batch id, once Write has chosen it.
+func (r *Request) Batch() string { return r.batch }
+
+func (r *Request) identify(definition *stream.Definition) {
+	header := appendKeyValue(appendKeyValue(nil, []byte(r.Operation)), []byte(r.SchemaID))
+	for _, name := range slices.Sorted(maps.Keys(r.Attributes)) {
+		header = appendKeyValue(appendKeyValue(header, []byte(name)), []byte(r.Attributes[name]))
+	}
+	hash := sha256.New()
+	hash.Write(appendKeyValue(nil, header))
+	hash.Write(r.Data)
+	digest := hash.Sum(nil)[:digestBytes]
+	r.digest, r.batch, r.keyed = string(digest), r.Key, r.Cursor == 0
+	switch {
+	case r.Key != "":
+	case r.replay:
+		r.batch = "replay-" + hex.EncodeToString(digest)
+	case definition.Idempotency == stream.BodyHash:
+		r.batch = "h-" + hex.EncodeToString(digest)
+	default:
+		r.batch, r.keyed = "b-"+rand.Text(), false
+	}
+}
+
+func (in *Intake) planFor(s *catalog.Stream) (*plan, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if p := in.plans[s.Name]; p != nil && p.Generation == s.Generation {
+		return p, nil
+	}
+	p, err := compile(s)
+	if err != nil {
+		return nil, api.Problemf(http.StatusServiceUnavailable,
+			"stream %q no longer fits its table, so an admin must change one of them: %v", s.Name, err)
+	}
+	live, _, _ := in.Catalog.Streams()
+	maps.DeleteFunc(in.plans, func(name string, _ *plan) bool { return live[name] == nil })
+	maps.DeleteFunc(in.answered, func(l lane, _ []string) bool { return live[l.stream] == nil })
+	in.plans[s.Name] = p
+	return p, nil
+}
+
+// Misfit says why a stream no longer fits its table, if it does not.
+func (in *Intake) Misfit(s *catalog.Stream) error {
+	_, err := in.planFor(s)
+	return err
+}

@@ -1,0 +1,160 @@
+package intake
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kudugateway/kudu-gateway/codecs"
+	"github.com/kudugateway/kudu-gateway/internal/catalog"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/kudu"
+)
+
+// plan is one generation of a stream, compiled for reading requests.
+type plan struct {
+	*catalog.Stream
+	decoder  *codecs.Decoder
+	captures []string
+
+	key                            []term
+	group, order, initial, maximum expression
+}
+
+// term is literal text, or the value of a request attribute or else of a field.
+type term struct {
+	literal   []byte
+	name      string
+	attribute string // empty if only the field counts
+	capture   int    // its index in a record's captures; -1 for a literal
+}
+
+// expression is a template's terms.
+type expression []term
+
+// Check says why a definition cannot work with its table, if it cannot.
+func Check(s *catalog.Stream) error {
+	_, err := compile(s)
+	return err
+}
+
+func compile(s *catalog.Stream) (*plan, error) {
+	p, definition := &plan{Stream: s}, s.Definition
+	p.group = p.template(definition.Group())
+	if order := definition.EnforceOrder; order != nil {
+		p.order = expression{p.named(order.Order)}
+		p.initial, p.maximum = p.template(order.Initial), p.template(order.Maximum)
+	}
+	for _, name := range definition.Routing.Key {
+		p.key = append(p.key, p.named(name))
+	}
+	if p.routesByPrimaryKey() {
+		for _, column := range s.Schema.Columns() {
+			if column.Key && !column.AutoIncrement {
+				p.key = append(p.key, term{name: column.Name, capture: p.capture(column.Name)})
+			}
+		}
+	}
+	if err := p.checkSequence(); err != nil {
+		return nil, err
+	}
+	var err error
+	p.decoder, err = codecs.NewDecoder(definition, s.Schema, p.captures)
+	return p, err
+}
+
+func (p *plan) routesByPrimaryKey() bool {
+	routing := p.Definition.Routing
+	return routing.Strategy == stream.ByKey && len(routing.Key) == 0 && !p.Definition.Grouped()
+}
+
+func (p *plan) capture(name string) int {
+	if !slices.Contains(p.captures, name) {
+		p.captures = append(p.captures, name)
+	}
+	return slices.Index(p.captures, name)
+}
+
+func (p *plan) named(name string) term {
+	// Header names have no case, so no attribute's name has.
+	return term{name: name, attribute: strings.ToLower(name), capture: p.capture(name)}
+}
+
+func (p *plan) template(template stream.Template) (terms expression) {
+	pieces, _ := template.Pieces()
+	for _, piece := range pieces {
+		if piece.IsName {
+			terms = append(terms, p.named(piece.Text))
+		} else {
+			terms = append(terms, term{literal: []byte(piece.Text), capture: -1})
+		}
+	}
+	return terms
+}
+
+func (p *plan) checkSequence() error {
+	definition := p.Definition
+	if definition.Sequence == nil {
+		return nil
+	}
+	name := definition.Sequence.Column
+	at, found := p.Schema.Index(name)
+	if !found {
+		return fmt.Errorf("sequence.column %q is not a column of table %q", name, definition.Table)
+	}
+	column := p.Schema.Columns()[at]
+	makesRows := strings.HasPrefix(definition.Operation, "insert") || strings.HasPrefix(definition.Operation, "upsert")
+	switch {
+	case !slices.Contains([]kudu.Type{kudu.Int8, kudu.Int16, kudu.Int32, kudu.Int64}, column.Type):
+		return fmt.Errorf("sequence.column %q is a %s; it must be an integer column", name, column.Type)
+	case column.AutoIncrement:
+		return fmt.Errorf("sequence.column %q is auto-incrementing, so Kudu fills it itself", name)
+	case slices.ContainsFunc(p.captures, func(capture string) bool { return strings.EqualFold(capture, name) }):
+		return fmt.Errorf("sequence.column %q is filled after routing and ordering, so it cannot take part in them", name)
+	case column.Key && (!makesRows || definition.Envelope != "" || definition.OperationField != ""):
+		return errors.New("sequence.column is part of the key, so every record makes a new row: only inserts and upserts can work")
+	}
+	if err := kudu.NewRowBuilder(p.Schema).SetInt(at, definition.Sequence.Start); err != nil {
+		return fmt.Errorf("sequence.start does not fit: %w", err)
+	}
+	return nil
+}
+
+// bind returns the terms with a request's attributes put in.
+func bind(terms []term, attributes map[string]string) expression {
+	if len(attributes) == 0 {
+		return terms
+	}
+	bound := slices.Clone(terms)
+	for i, t := range bound {
+		if value, given := attributes[t.attribute]; given && t.attribute != "" {
+			bound[i].literal, bound[i].capture = []byte(value), -1
+		}
+	}
+	return bound
+}
+
+func (t *term) value(captures [][]byte) []byte {
+	if t.capture < 0 {
+		return t.literal
+	}
+	return captures[t.capture]
+}
+
+// constant reports whether the expression reads no field.
+func (e expression) constant() bool {
+	return !slices.ContainsFunc(e, func(t term) bool { return t.capture >= 0 })
+}
+
+// append adds the expression's text to buffer, or names a value that is absent.
+func (e expression) append(buffer []byte, captures [][]byte) (text []byte, absent string) {
+	for i := range e {
+		value := e[i].value(captures)
+		if value == nil && e[i].capture >= 0 {
+			absent = e[i].name
+		}
+		buffer = append(buffer, value...)
+	}
+	return buffer, absent
+}

@@ -1,0 +1,228 @@
+package intake
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/kudugateway/kudu-gateway/codecs"
+	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/wire"
+	"github.com/kudugateway/kudu-gateway/kudu"
+)
+
+const (
+	maxGroupBytes = 1024
+	maxNewColumns = 300 // Kudu's limit for a table
+	// rowCopies is how often a row is in memory at once on its way into the log.
+	rowCopies = 4
+	// faultBytes is what an invalid record costs beyond its own bytes, in receipts and dead letters.
+	faultBytes     = 256
+	claimStep      = 16 << 10
+	maxPooledBytes = 256 << 10
+)
+
+var partBuffers = sync.Pool{New: func() any { return new(share) }}
+
+// share is what one partition gets of a request.
+type share struct {
+	records []byte
+	rows    int
+}
+
+// splitter turns the decoded records of one request into a share for each partition.
+type splitter struct {
+	plan     *plan
+	batch    string
+	claim    *budget.Claim
+	maxBytes int64
+
+	key, group, order, initial, maximum expression
+	// wholeRequest is set when the order number is a request attribute.
+	wholeRequest bool
+
+	parts          []*share
+	total, skipped int
+	bytes, claimed int64
+	invalid        []api.RecordError
+	newColumns     []kudu.Column
+	// doubtsTable is set by a failure that a newer schema of the table might mend.
+	doubtsTable bool
+
+	companion, groupText, scratch []byte
+}
+
+func (in *Intake) newSplitter(p *plan, request *Request) *splitter {
+	attributes := request.Attributes
+	s := &splitter{
+		plan: p, batch: request.batch, claim: request.Claim, maxBytes: in.MaxRowBytes,
+		key: bind(p.key, attributes), group: bind(p.group, attributes), order: bind(p.order, attributes),
+		initial: bind(p.initial, attributes), maximum: bind(p.maximum, attributes),
+		parts: make([]*share, in.Partitions.Count()),
+	}
+	s.wholeRequest = len(s.order) > 0 && s.order.constant()
+	for i := range s.parts {
+		s.parts[i] = partBuffers.Get().(*share)
+	}
+	return s
+}
+
+func (s *splitter) release() {
+	for _, part := range s.parts {
+		if cap(part.records) <= maxPooledBytes {
+			*part = share{records: part.records[:0]}
+			partBuffers.Put(part)
+		}
+	}
+	s.parts = nil
+}
+
+// add takes the next record of the body.
+func (s *splitter) add(decoded *codecs.Record) error {
+	record := journal.Record{Index: decoded.Index, Payload: decoded.Row}
+	problem := decoded.Problem
+	if s.plan.Definition.Grouped() {
+		if unplaced := s.place(&record, decoded.Captures); problem == nil {
+			problem = unplaced
+		}
+	}
+	partition := s.route(record.Group, decoded.Captures)
+	switch {
+	case decoded.Companion && len(s.order) > 0:
+		// It takes the group and number of its upsert, and so waits with it.
+		s.companion = append(s.companion[:0], decoded.Row...)
+		return nil
+	case decoded.Companion:
+		record.Flags |= journal.Uncounted
+		return s.put(partition, &record)
+	case decoded.Skip:
+		record.Flags, record.Payload = record.Flags|journal.Dropped, nil
+		s.skipped++
+	case problem != nil:
+		s.refuse(&record, decoded, problem)
+	case len(s.companion) > 0:
+		companion := record
+		companion.Flags, companion.Payload = record.Flags|journal.Uncounted, s.companion
+		if err := s.put(partition, &companion); err != nil {
+			return err
+		}
+	}
+	s.companion = s.companion[:0]
+	s.total++
+	return s.put(partition, &record)
+}
+
+// finish lets a request without records use up the order number that it names.
+func (s *splitter) finish() error {
+	record := journal.Record{Flags: journal.Dropped | journal.Uncounted}
+	noFields := make([][]byte, len(s.plan.captures))
+	if s.total > 0 || !s.wholeRequest || s.place(&record, noFields) != nil {
+		return nil
+	}
+	return s.put(s.route(record.Group, noFields), &record)
+}
+
+// place reads a record's group and order numbers.
+func (s *splitter) place(record *journal.Record, captures [][]byte) *codecs.Problem {
+	var absent string
+	s.groupText, absent = s.group.append(s.groupText[:0], captures)
+	if problem := s.checkGroup(absent); problem != nil {
+		return problem
+	}
+	record.Flags, record.Group = record.Flags|journal.HasGroup, s.groupText
+	if len(s.order) == 0 {
+		return nil
+	}
+	if !s.number(s.order, captures, &record.Order) {
+		name, message := s.order[0].name, fmt.Sprintf("is %.64q, not a whole number of 64 bits", s.scratch)
+		if s.order[0].value(captures) == nil {
+			message = "is neither a request attribute nor a field of the record"
+		}
+		return &codecs.Problem{Code: api.CodeInvalidOrder, Column: name, Message: "the order number, " + name + ", " + message}
+	}
+	record.Flags |= journal.HasOrder
+	// Only a group's first record needs these, which the partition alone can tell.
+	if s.number(s.initial, captures, &record.Initial) {
+		record.Flags |= journal.HasInitial
+	}
+	if len(s.maximum) > 0 && s.number(s.maximum, captures, &record.Maximum) {
+		record.Flags |= journal.HasMaximum
+	}
+	return nil
+}
+
+func (s *splitter) checkGroup(absent string) *codecs.Problem {
+	var fault string
+	switch {
+	case len(s.group) == 0:
+		return nil
+	case absent != "":
+		fault = "needs " + absent + ", which is neither a request attribute nor a field of the record"
+	case len(bytes.TrimSpace(s.groupText)) == 0:
+		fault = "is blank"
+	case len(s.groupText) > maxGroupBytes || !utf8.Valid(s.groupText):
+		fault = fmt.Sprintf("is not UTF-8 text of at most %d bytes", maxGroupBytes)
+	default:
+		return nil
+	}
+	return &codecs.Problem{Code: api.CodeInvalidGroup, Column: absent, Message: "the group, " + string(s.plan.Definition.Group()) + ", " + fault}
+}
+
+func (s *splitter) number(e expression, captures [][]byte, into *int64) bool {
+	var absent string
+	var err error
+	s.scratch, absent = e.append(s.scratch[:0], captures)
+	*into, err = strconv.ParseInt(string(s.scratch), 10, 64)
+	return absent == "" && err == nil
+}
+
+// refuse makes the record an invalid one, which carries its source for replay.
+func (s *splitter) refuse(record *journal.Record, decoded *codecs.Record, problem *codecs.Problem) {
+	s.note(record.Index, decoded, problem)
+	fault := journal.Fault{Reason: journal.Reason{Code: problem.Code, Column: problem.Column, Message: problem.Message}, Source: decoded.Source()}
+	if op := decoded.Op(); op != 0 {
+		fault.Operation = op.String()
+	}
+	writer := wire.NewWriter(nil)
+	fault.Layout(writer)
+	record.Flags, record.Payload = record.Flags|journal.Invalid, writer.Written()
+	s.bytes += faultBytes
+}
+
+func (s *splitter) note(index int, decoded *codecs.Record, problem *codecs.Problem) {
+	s.invalid = append(s.invalid, api.RecordError{Index: index, Code: problem.Code, Column: problem.Column, Message: problem.Message})
+	s.doubtsTable = s.doubtsTable || problem.Code == api.CodeUnknownField || problem.Code == api.CodeMissingColumn
+	for _, column := range decoded.NewColumns {
+		same := func(other kudu.Column) bool { return strings.EqualFold(other.Name, column.Name) }
+		if len(s.newColumns) < maxNewColumns && !slices.ContainsFunc(s.newColumns, same) {
+			s.newColumns = append(s.newColumns, column)
+		}
+	}
+}
+
+func (s *splitter) put(partition int, record *journal.Record) error {
+	part := s.parts[partition]
+	before := len(part.records)
+	part.records = record.Append(part.records)
+	if !record.Is(journal.Invalid | journal.Dropped) {
+		part.rows++
+	}
+	if s.bytes += int64(len(part.records) - before); s.bytes <= s.claimed {
+		return nil
+	}
+	if s.bytes > s.maxBytes {
+		return api.Problemf(http.StatusRequestEntityTooLarge,
+			"the records come to more than %s as rows and dead letters (--max-rows); send smaller batches", stream.Size(s.maxBytes))
+	}
+	step := min(s.bytes+claimStep, s.maxBytes) - s.claimed
+	s.claimed += step
+	return s.claim.Grow(rowCopies * step)
+}

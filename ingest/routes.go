@@ -1,0 +1,109 @@
+package ingest
+
+import (
+	"net/http"
+	"runtime/debug"
+	"time"
+
+	"github.com/gofiber/fiber/v2"
+	"github.com/gofiber/fiber/v2/middleware/adaptor"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+)
+
+// route is one line of the API.
+type route struct {
+	method, path string
+	needs        permission
+	handle       func(*request) error
+}
+
+func (s *Server) routes() []route {
+	const get, put, post, del = http.MethodGet, http.MethodPut, http.MethodPost, http.MethodDelete
+	return []route{
+		{post, "/v1/streams/:stream/records", writer, s.writeRecords},
+		{get, "/v1/streams/:stream/batches/:batch", writerOrReader, s.getReceipt},
+		{post, "/v1/streams/:stream/flush", writer, s.flushStream},
+
+		{get, "/v1/streams", reader, s.listStreams},
+		{get, "/v1/streams/:stream", writerOrReader, s.getStream},
+		{put, "/v1/streams/:stream", admin, s.putStream},
+		{del, "/v1/streams/:stream", admin, s.deleteStream},
+		{post, "/v1/streams/:stream/pause", admin, s.pauseStream},
+		{post, "/v1/streams/:stream/resume", admin, s.resumeStream},
+
+		{get, "/v1/streams/:stream/groups", reader, s.listGroups},
+		{post, "/v1/streams/:stream/groups/advance", admin, s.advanceGroup},
+		{post, "/v1/streams/:stream/groups/reset", admin, s.resetGroup},
+
+		{get, "/v1/streams/:stream/dead-letters", reader, s.listDeadLetters},
+		{del, "/v1/streams/:stream/dead-letters", admin, s.purgeDeadLetters},
+		{post, "/v1/streams/:stream/dead-letters/replay", admin, s.replayDeadLetters},
+
+		{get, "/v1/tables", reader, s.listTables},
+		{post, "/v1/tables", admin, s.createTable},
+		{get, "/v1/tables/:table", tableWriterOrReader, s.getTable},
+		{get, "/v1/tables/:table/rows", reader, s.peekRows},
+
+		{post, "/v1/schemas", anyWriter, s.registerSchema},
+		{get, "/v1/schemas/:id", anyToken, s.getSchema},
+
+		{get, "/v1/cluster", reader, s.clusterStatus},
+		{get, "/v1/cluster/doctor", reader, s.clusterDoctor},
+		{post, "/v1/cluster/transfer", admin, s.transferRole},
+		{post, "/v1/cluster/nodes/:node/drain", admin, s.changeNode(s.config.Cluster.Drain)},
+		{post, "/v1/cluster/nodes/:node/undrain", admin, s.changeNode(s.config.Cluster.Undrain)},
+		{del, "/v1/cluster/nodes/:node", admin, s.changeNode(s.config.Cluster.Remove)},
+
+		{get, "/livez", everyone, s.live},
+		{get, "/readyz", everyone, s.ready},
+		{get, "/metrics", reader, standard(s.config.Metrics.Handler())},
+		{get, "/debug/pprof/*", admin, standard(profiles())},
+	}
+}
+
+func (s *Server) addRoutes() {
+	s.app.Use(s.frame)
+	for _, each := range s.routes() {
+		handler := func(c *fiber.Ctx) error { return s.dispatch(&request{Ctx: c, route: &each}) }
+		s.app.Add(each.method, each.path, handler)
+		if each.method == http.MethodGet {
+			s.app.Head(each.path, handler)
+		}
+	}
+}
+
+func standard(handler http.Handler) func(*request) error {
+	adapted := adaptor.HTTPHandler(handler)
+	return func(r *request) error { return adapted(r.Ctx) }
+}
+
+// frame goes round every request, known route or not.
+func (s *Server) frame(c *fiber.Ctx) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			s.config.Logger.Error("a request panicked", "path", c.Path(), "panic", fault, "stack", string(debug.Stack()))
+			err = api.NewProblem(http.StatusInternalServerError, "the gateway has a fault; its log has the details")
+		}
+		closeIfUnread(c)
+	}()
+	c.Set(fiber.HeaderXContentTypeOptions, "nosniff")
+	return c.Next()
+}
+
+func (s *Server) dispatch(r *request) error {
+	started := time.Now()
+	err := s.authorize(r)
+	if err == nil {
+		err = r.route.handle(r)
+	}
+	if err != nil {
+		err = s.sendError(r.Ctx, err)
+	}
+	status := r.Response().StatusCode()
+	s.config.Metrics.Request(r.route.method+" "+r.route.path, status, time.Since(started))
+	if r.route.needs.audited && r.caller != nil {
+		s.config.Logger.Info("admin action", "who", r.caller.Name, "from", r.IP(), "method", r.Method(), "path", r.Path(), "status", status)
+	}
+	return err
+}

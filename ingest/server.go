@@ -1,0 +1,104 @@
+// Package ingest is the gateway's HTTP API: records in, receipts out, and the
+// routes that administer streams, tables and the cluster. It serves the gateway only.
+package ingest
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"net"
+	"time"
+
+	"github.com/gofiber/fiber/v2"
+
+	"github.com/kudugateway/kudu-gateway/codecs"
+	"github.com/kudugateway/kudu-gateway/ingest/internal/access"
+	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
+	"github.com/kudugateway/kudu-gateway/ingest/internal/intake"
+	"github.com/kudugateway/kudu-gateway/internal/catalog"
+	"github.com/kudugateway/kudu-gateway/internal/metrics"
+	"github.com/kudugateway/kudu-gateway/internal/partition"
+	"github.com/kudugateway/kudu-gateway/internal/settings"
+	"github.com/kudugateway/kudu-gateway/kudu"
+	"github.com/kudugateway/kudu-gateway/raftcluster"
+	"github.com/kudugateway/kudu-gateway/sink"
+)
+
+const (
+	headerTimeout  = 10 * time.Second
+	writeTimeout   = time.Minute
+	idleTimeout    = 2 * time.Minute
+	headerBytes    = 16 << 10
+	maxConnections = 4096
+)
+
+// Config is what a Server works with.
+type Config struct {
+	Settings   *settings.Settings
+	Cluster    *raftcluster.Node
+	Catalog    *catalog.Catalog
+	Partitions *partition.Client
+	Kudu       *kudu.Client
+	Writer     *sink.Writer
+	Metrics    *metrics.Metrics
+	Logger     *slog.Logger
+}
+
+// Server answers one node's HTTP requests.
+type Server struct {
+	config Config
+	app    *fiber.App
+	intake *intake.Intake
+	memory *budget.Budget
+	tokens *access.Tokens // nil on an open node
+	// running ends when the server starts to stop, which cuts long waits short.
+	running context.Context
+	stop    context.CancelFunc
+}
+
+// New sets up the routes.
+func New(config Config) (*Server, error) {
+	given := config.Settings
+	s := &Server{config: config, memory: budget.New(given.RequestMemory())}
+	if given.TokensFile != "" {
+		var err error
+		if s.tokens, err = access.Load(given.TokensFile, config.Logger); err != nil {
+			return nil, err
+		}
+	}
+	s.running, s.stop = context.WithCancel(context.Background())
+	s.intake = intake.New(intake.Config{
+		Catalog: config.Catalog, Partitions: config.Partitions, Kudu: config.Kudu, Logger: config.Logger,
+		Limits: codecs.Limits{MaxInflated: int64(given.MaxInflated), MaxDepth: given.MaxDepth}, MaxRowBytes: int64(given.MaxRows),
+	})
+	s.app = fiber.New(fiber.Config{
+		// Bodies are streamed, so that one is read only once it is authorized and fits the budget.
+		StreamRequestBody: true, DisablePreParseMultipartForm: true,
+		ReadTimeout: headerTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
+		ReadBufferSize: headerBytes, Concurrency: maxConnections,
+		CaseSensitive: true, DisableStartupMessage: true, ErrorHandler: s.sendError,
+	})
+	s.app.Server().CloseOnShutdown = true
+	s.addRoutes()
+	return s, nil
+}
+
+// Serve answers on the listener, with TLS unless secure is nil, until Shutdown.
+func (s *Server) Serve(listener net.Listener, secure *tls.Config) error {
+	listener = lingeringListener{listener}
+	if secure != nil {
+		listener = tls.NewListener(listener, secure)
+	}
+	return s.app.Listener(listener)
+}
+
+// Shutdown answers the requests under way, with what is known so far, and stops.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.stop()
+	return s.app.ShutdownWithContext(ctx)
+}
+
+// held bounds the work of one admin request. A shutdown does not cut it short.
+func held() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.Background(), partition.Hold)
+}

@@ -1,0 +1,200 @@
+// Package catalog keeps stream definitions, the table schemas last seen and
+// Avro schemas in the cluster's control group, so that every node can accept
+// records while Kudu is down.
+package catalog
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"strings"
+	"sync"
+
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/kudu"
+	"github.com/kudugateway/kudu-gateway/raftcluster"
+)
+
+const (
+	formatVersion = 1
+	streamPrefix  = "stream/"
+	maxStreams    = 1000
+)
+
+// Errors of a catalog.
+var (
+	ErrNoStream = errors.New("there is no such stream")
+	ErrLimit    = errors.New("the cluster is at a limit")
+)
+
+// Record is the stored form of a stream.
+type Record struct {
+	Format      int             `json:"format"`
+	Incarnation uint64          `json:"incarnation"`
+	Settings    json.RawMessage `json:"definition"`
+	TableID     string          `json:"table_id"`
+	TableSchema []byte          `json:"table_schema"`
+	Paused      bool            `json:"paused,omitempty"`
+	Resumes     uint64          `json:"resumes,omitempty"`
+	Closing     bool            `json:"closing,omitempty"`
+}
+
+// Stream is one generation of a stream. It never changes.
+type Stream struct {
+	Record
+	Name       string
+	Generation uint64
+	Definition *stream.Definition
+	Schema     *kudu.Schema
+}
+
+// Catalog is safe for concurrent use.
+type Catalog struct {
+	cluster *raftcluster.Node
+	kudu    *kudu.Client
+	logger  *slog.Logger
+	tables  tableHealth
+
+	mu      sync.Mutex
+	changed <-chan struct{} // closed once streams is out of date
+	streams map[string]*Stream
+	broken  error
+}
+
+// New returns the catalog of a cluster.
+func New(cluster *raftcluster.Node, client *kudu.Client, logger *slog.Logger) *Catalog {
+	outdated := make(chan struct{})
+	close(outdated)
+	return &Catalog{cluster: cluster, kudu: client, logger: logger, changed: outdated}
+}
+
+// Streams returns this node's view of all streams, which must not be modified,
+// and a channel that is closed when it is out of date. With an error, some
+// stream is stored in a form that this build cannot read, and is left out.
+func (c *Catalog) Streams() (map[string]*Stream, <-chan struct{}, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	select {
+	case <-c.changed:
+		c.reload()
+	default:
+	}
+	return c.streams, c.changed, c.broken
+}
+
+func (c *Catalog) reload() {
+	c.changed, c.broken = c.cluster.Changed(), nil
+	streams := map[string]*Stream{}
+	for _, item := range c.cluster.List(streamPrefix) {
+		name := strings.TrimPrefix(item.Key, streamPrefix)
+		if known := c.streams[name]; known != nil && known.Generation == item.Version {
+			streams[name] = known
+		} else if parsed, err := parse(name, item); err == nil {
+			streams[name] = parsed
+		} else {
+			c.broken = fmt.Errorf("stream %q cannot be read: %w", name, err)
+			c.logger.Error("a stored stream cannot be read", "stream", name, "error", err)
+		}
+	}
+	c.streams = streams
+}
+
+func parse(name string, item raftcluster.Item) (*Stream, error) {
+	parsed := &Stream{Name: name, Generation: item.Version, Definition: new(stream.Definition)}
+	if err := json.Unmarshal(item.Value, &parsed.Record); err != nil {
+		return nil, err
+	}
+	if parsed.Format != formatVersion {
+		return nil, fmt.Errorf("it has format version %d, and this build reads version %d: upgrade it", parsed.Format, formatVersion)
+	}
+	var err error
+	parsed.Schema, err = kudu.UnmarshalSchema(parsed.TableSchema)
+	return parsed, errors.Join(err, json.Unmarshal(parsed.Settings, parsed.Definition))
+}
+
+// Sync catches up with the coordinator.
+func (c *Catalog) Sync(ctx context.Context) error { return c.cluster.Sync(ctx) }
+
+// Lookup returns a stream. It asks the coordinator before it says ErrNoStream,
+// since another node may just have made it.
+func (c *Catalog) Lookup(ctx context.Context, name string) (*Stream, error) {
+	if streams, _, _ := c.Streams(); streams[name] != nil {
+		return streams[name], nil
+	}
+	return c.Latest(ctx, name)
+}
+
+// Latest returns a stream as the coordinator has it.
+func (c *Catalog) Latest(ctx context.Context, name string) (*Stream, error) {
+	if err := c.Sync(ctx); err != nil {
+		return nil, err
+	}
+	streams, _, err := c.Streams()
+	if streams[name] != nil {
+		return streams[name], nil
+	}
+	if _, stored := c.cluster.Get(streamPrefix + name); stored && err != nil {
+		return nil, err
+	}
+	return nil, fmt.Errorf("%w: %q", ErrNoStream, name)
+}
+
+// Define returns the next generation of current, or a new stream if that is nil.
+// A nil table keeps the schema last seen. Nothing is stored until Save.
+func Define(name string, current *Stream, definition *stream.Definition, table *kudu.Table) (*Stream, error) {
+	next := Stream{Name: name, Record: Record{Format: formatVersion, Incarnation: rand.Uint64()}}
+	if current != nil {
+		next = *current
+	}
+	next.Definition, next.Closing = definition, false
+	var settingsErr, schemaErr error
+	next.Settings, settingsErr = json.Marshal(definition)
+	if table != nil {
+		next.TableID, next.Schema = table.ID(), table.Schema()
+		next.TableSchema, schemaErr = table.Schema().MarshalBinary()
+	}
+	return &next, errors.Join(settingsErr, schemaErr)
+}
+
+// Save stores a changed copy of a stream. It returns raftcluster.ErrConflict if
+// the stream has changed since that generation.
+func (c *Catalog) Save(ctx context.Context, next *Stream) (*Stream, error) {
+	if streams, _, _ := c.Streams(); next.Generation == 0 && len(streams) >= maxStreams {
+		return nil, fmt.Errorf("%w of %d streams: delete one first", ErrLimit, maxStreams)
+	}
+	value, err := json.Marshal(next.Record)
+	if err != nil {
+		return nil, err
+	}
+	item, _ := c.cluster.Get(streamPrefix + next.Name)
+	if item.Version != next.Generation || !bytes.Equal(item.Value, value) {
+		if item, err = c.cluster.Put(ctx, streamPrefix+next.Name, value, next.Generation); err != nil {
+			return nil, err
+		}
+	}
+	return parse(next.Name, item)
+}
+
+// Update applies change to the latest record of a stream.
+func (c *Catalog) Update(ctx context.Context, name string, change func(*Record)) (*Stream, error) {
+	for {
+		current, err := c.Latest(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		next := *current
+		change(&next.Record)
+		if saved, err := c.Save(ctx, &next); !errors.Is(err, raftcluster.ErrConflict) {
+			return saved, err
+		}
+	}
+}
+
+// Delete removes a stream, unless it has changed since that generation.
+func (c *Catalog) Delete(ctx context.Context, s *Stream) error {
+	return c.cluster.Delete(ctx, streamPrefix+s.Name, s.Generation)
+}

@@ -1,0 +1,94 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/kudu"
+	"github.com/kudugateway/kudu-gateway/raftcluster"
+)
+
+const (
+	followEvery = time.Second
+	openTimeout = time.Second
+	// After Kudu fails to answer, requests do not wait for it again for this long.
+	outageMemory = 5 * time.Second
+)
+
+// tableHealth remembers when Kudu last failed to describe a table.
+type tableHealth struct {
+	failedAt atomic.Pointer[time.Time]
+}
+
+func (h *tableHealth) down() bool {
+	failedAt := h.failedAt.Load()
+	return failedAt != nil && time.Since(*failedAt) < outageMemory
+}
+
+// Refresh compares a stream with its table in Kudu, and returns the generation
+// that fits the table. While Kudu cannot tell, that is the stream as it was.
+// Unless insist is set, it does not wait for a Kudu that has just failed to answer.
+func (c *Catalog) Refresh(ctx context.Context, s *Stream, insist bool) (*Stream, error) {
+	if !insist && c.tables.down() {
+		return s, nil
+	}
+	for {
+		table := c.open(ctx, s.Definition.Table)
+		if table == nil || table.ID() == s.TableID && table.Schema().Equal(s.Schema) {
+			return s, nil
+		}
+		next, err := Define(s.Name, s, s.Definition, table)
+		if err != nil {
+			return nil, err
+		}
+		next.Closing = s.Closing
+		saved, err := c.Save(ctx, next)
+		if !errors.Is(err, raftcluster.ErrConflict) {
+			return saved, err
+		}
+		if s, err = c.Latest(ctx, s.Name); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (c *Catalog) open(ctx context.Context, name string) *kudu.Table {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	table, err := c.kudu.OpenTable(ctx, name)
+	switch {
+	case err == nil:
+		c.tables.failedAt.Store(nil)
+		return table
+	case !errors.Is(err, kudu.ErrTableNotFound):
+		c.tables.failedAt.Store(new(time.Now()))
+	}
+	return nil
+}
+
+// FollowTables keeps every stream's schema current until ctx ends. One node runs it.
+func (c *Catalog) FollowTables(ctx context.Context) {
+	ticker := time.NewTicker(followEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		streams, _, _ := c.Streams()
+		for _, s := range streams {
+			next, err := c.Refresh(ctx, s, true)
+			switch {
+			case ctx.Err() != nil:
+				return
+			case err != nil:
+				c.logger.Warn("a table's new schema could not be stored", "stream", s.Name, "error", err)
+			case next != s:
+				c.logger.Info("the stream follows a change to its table", "stream", s.Name, "table", s.Definition.Table)
+			}
+		}
+	}
+}

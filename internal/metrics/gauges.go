@@ -1,0 +1,50 @@
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+)
+
+// State is what the gauges show at a scrape.
+type State struct {
+	Ready   bool
+	Primary bool
+	Owned   int
+	Streams map[string]api.Load // summed over the partitions owned here
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// gauges describes nothing in advance, since its series come and go with streams.
+type gauges func(chan<- prometheus.Metric)
+
+func (gauges) Describe(chan<- *prometheus.Desc)       {}
+func (g gauges) Collect(out chan<- prometheus.Metric) { g(out) }
+
+// Watch has every scrape read the gauges from state.
+func (m *Metrics) Watch(state func() State) {
+	m.registry.MustRegister(gauges(func(out chan<- prometheus.Metric) {
+		gauge := func(name, help string, labels prometheus.Labels, value float64) {
+			out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, value)
+		}
+		now := state()
+		gauge("gateway_ready", "1 while the node has a quorum and has caught up.", nil, oneIf(now.Ready))
+		gauge("gateway_primary", "1 on the primary.", nil, oneIf(now.Primary))
+		gauge("gateway_partitions_owned", "Partitions that this node owns.", nil, float64(now.Owned))
+		for name, load := range now.Streams {
+			labels := prometheus.Labels{"stream": name}
+			gauge("gateway_queue_bytes", "Rows and dead letters not yet in Kudu.", labels, float64(load.QueuedBytes))
+			gauge("gateway_queued_records", "Records whose turn has come.", labels, float64(load.Totals.Queued))
+			gauge("gateway_waiting_records", "Records that wait for their turn.", labels, float64(load.Totals.Waiting))
+			gauge("gateway_oldest_record_age_seconds", "Age of the oldest queued record.", labels, load.OldestSeconds)
+			gauge("gateway_queued_dead_letters", "Dead letters not yet in their table.", labels, float64(load.DeadLettersQueued))
+			gauge("gateway_stream_stalled", "1 while a partition cannot write.", labels, oneIf(load.Stall != ""))
+		}
+	}))
+}

@@ -1,0 +1,53 @@
+package partition
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+)
+
+const (
+	paceBytes = 1 << 20
+	paceLimit = 500 * time.Millisecond
+)
+
+// pace holds a part back for a moment while Kudu is working and the next flush
+// is already queued. Producers then run at Kudu's speed with a short queue, and
+// the budget is left for outages.
+func (o *owner) pace(ctx context.Context, name string) {
+	o.await(ctx, paceLimit, func() bool {
+		l := o.lanes[name]
+		if l == nil || l.rows.stall != "" {
+			return true
+		}
+		backlog := l.state.Backlog()
+		_, definition := l.state.Settings()
+		ahead := backlog.Bytes >= paceBytes && int(backlog.Enqueued-backlog.Taken) >= definition.Flush.BatchSize
+		return backlog.OpenFlush == 0 || !ahead && !backlog.Full
+	})
+}
+
+// admit decides on a part, given the bytes already drafted for all streams.
+func (o *owner) admit(t *task, drafted int64) (repeat bool, err error) {
+	l, part := o.lanes[t.command.Stream], t.command.Append
+	if l == nil {
+		return false, journal.ErrStale
+	}
+	if repeat, err = l.state.Admit(part, l.arrivingBytes); repeat || err != nil {
+		return repeat, err
+	}
+	// A stream that keeps up gets some slack, or stalled ones could lock it out.
+	limit := o.memory
+	if l.state.Backlog().Bytes+l.arrivingBytes > 0 {
+		limit -= limit / 4
+	}
+	if o.machine.Bytes()+drafted >= limit {
+		return false, fmt.Errorf("%w: a partition's streams together fill its %s of --max-memory", journal.ErrFull, stream.Size(o.memory))
+	}
+	l.arrivingBytes += int64(len(part.Records))
+	l.arrivingRows += t.rows
+	return false, nil
+}

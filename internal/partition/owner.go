@@ -1,0 +1,273 @@
+package partition
+
+import (
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/raftcluster"
+)
+
+const (
+	// entryBytes is where merging stops; a larger entry only delays heartbeats.
+	entryBytes   = 1 << 20
+	idleSleep    = time.Hour
+	quietPeriod  = time.Second
+	syncInterval = 100 * time.Millisecond
+)
+
+// owner drives a partition for one term of leadership. It proposes one entry at
+// a time, each holding all that arrived meanwhile, so admission always sees the
+// whole state and load is merged without added delay.
+type owner struct {
+	*replica
+	log    raftcluster.Log
+	logger *slog.Logger
+	// writer is random, so that not even a restored backup reuses a request id.
+	writer     uint64
+	startClock time.Duration
+	startedAt  time.Time
+	memory     int64
+	woken      chan struct{}
+	ended      chan struct{}
+	background sync.WaitGroup
+
+	// Guarded by replica.mu.
+	tasks      []*task
+	lanes      map[string]*lane
+	synced     bool            // the catalog is at least as new as any earlier owner's
+	followed   <-chan struct{} // the catalog's view that the streams match
+	quietUntil time.Time
+}
+
+// task is a command that a caller waits on.
+type task struct {
+	command journal.Command
+	rows    int
+	outcome chan journal.Outcome
+}
+
+// draft is the next entry.
+type draft struct {
+	journal.Entry
+	tasks map[int]*task // by command
+	sleep time.Duration // until something falls due
+}
+
+func (d *draft) add(command journal.Command) { d.Commands = append(d.Commands, command) }
+
+func newOwner(r *replica, log raftcluster.Log) *owner {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return &owner{
+		replica: r, log: log, logger: r.host.Logger.With("partition", r.partition),
+		writer: rand.Uint64(), startClock: r.machine.Clock(), startedAt: time.Now(),
+		memory: r.host.Memory / int64(max(1, r.host.Client.Count())),
+		woken:  make(chan struct{}, 1), ended: make(chan struct{}), lanes: map[string]*lane{},
+	}
+}
+
+func (o *owner) clock() time.Duration { return o.startClock + time.Since(o.startedAt) }
+
+func (o *owner) wake() {
+	select {
+	case o.woken <- struct{}{}:
+	default:
+	}
+}
+
+// change runs edit under the lock, and has the loop and the watches look again.
+func (o *owner) change(edit func()) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	edit()
+	o.checkWatches()
+	o.wake()
+}
+
+func (o *owner) run(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer o.end(cancel)
+	o.host.setOwner(o.partition, o)
+	o.background.Go(func() { o.syncCatalog(ctx) })
+	if o.partition == 0 {
+		for _, job := range o.host.PrimaryJobs {
+			o.background.Go(func() { job(ctx) })
+		}
+	}
+	timer := time.NewTimer(idleSleep)
+	defer timer.Stop()
+	for ctx.Err() == nil {
+		next, due := o.plan(ctx)
+		if due {
+			if err := o.propose(ctx, next); err != nil {
+				o.logger.Debug("ownership ends", "error", err)
+				return
+			}
+			continue
+		}
+		timer.Reset(next.sleep)
+		select {
+		case <-ctx.Done():
+		case <-o.woken:
+		case <-o.followed:
+		case <-timer.C:
+		}
+	}
+}
+
+func (o *owner) end(cancel context.CancelFunc) {
+	o.host.setOwner(o.partition, nil)
+	close(o.ended)
+	cancel()
+	o.background.Wait()
+	for _, l := range o.lanes {
+		l.close()
+	}
+}
+
+func (o *owner) syncCatalog(ctx context.Context) {
+	for o.host.Catalog.Sync(ctx) != nil {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(syncInterval):
+		}
+	}
+	o.change(func() { o.synced = true })
+}
+
+// plan starts the flushes that are open and drafts the next entry.
+func (o *owner) plan(ctx context.Context) (next *draft, due bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	next = &draft{Entry: journal.Entry{Clock: o.clock(), WallMicros: time.Now().UnixMicro()}, sleep: idleSleep}
+	o.matchLanes(ctx)
+	if o.followCatalog(next); len(next.Commands) > 0 {
+		return next, true
+	}
+	for _, l := range o.lanes {
+		l.planVerdicts(next)
+	}
+	o.planTasks(next)
+	for _, l := range o.lanes {
+		l.planFlushes(next)
+		l.renewReceipts(next)
+	}
+	if deadline, running := o.machine.Deadline(); running {
+		next.sleep = min(next.sleep, deadline-next.Clock)
+	}
+	return next, len(next.Commands) > 0 || next.sleep <= 0
+}
+
+func (o *owner) planTasks(next *draft) {
+	next.tasks = make(map[int]*task, len(o.tasks))
+	var size int64
+	for len(o.tasks) > 0 && size < entryBytes {
+		t := o.tasks[0]
+		o.tasks[0], o.tasks = nil, o.tasks[1:]
+		if part := t.command.Append; part != nil {
+			if repeat, err := o.admit(t, size); repeat || err != nil {
+				t.outcome <- journal.Outcome{Err: err}
+				continue
+			}
+			size += int64(len(part.Records))
+		}
+		next.tasks[len(next.Commands)] = t
+		next.add(t.command)
+	}
+}
+
+func (o *owner) propose(ctx context.Context, next *draft) error {
+	if err := o.log.Propose(ctx, next.Encode()); err != nil {
+		return err
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	// A later owner's entry may have been applied since; then callers ask that owner.
+	if o.machine.Clock() != next.Clock || len(o.outcomes) != len(next.Commands) {
+		return raftcluster.ErrNotOwner
+	}
+	for at, t := range next.tasks {
+		t.outcome <- o.outcomes[at]
+	}
+	return nil
+}
+
+// submit proposes a command and returns its outcome.
+func (o *owner) submit(ctx context.Context, command journal.Command, rows int) (journal.Outcome, error) {
+	t := &task{command: command, rows: rows, outcome: make(chan journal.Outcome, 1)}
+	o.mu.Lock()
+	o.tasks = append(o.tasks, t)
+	o.mu.Unlock()
+	o.wake()
+	select {
+	case outcome := <-t.outcome:
+		return outcome, outcome.Err
+	case <-o.ended:
+		return journal.Outcome{}, raftcluster.ErrNotOwner
+	case <-ctx.Done():
+		o.change(func() { o.tasks = slices.DeleteFunc(o.tasks, func(other *task) bool { return other == t }) })
+		return journal.Outcome{}, ctx.Err()
+	}
+}
+
+// await reports whether holds became true within limit, while still the owner.
+func (o *owner) await(ctx context.Context, limit time.Duration, holds func() bool) bool {
+	o.mu.Lock()
+	if held := holds(); held || limit <= 0 {
+		o.mu.Unlock()
+		return held
+	}
+	w := &watch{holds: holds, met: make(chan struct{})}
+	o.watches = append(o.watches, w)
+	o.mu.Unlock()
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case <-w.met:
+		return true
+	case <-timer.C:
+	case <-ctx.Done():
+	case <-o.ended:
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.watches = slices.DeleteFunc(o.watches, func(other *watch) bool { return other == w })
+	return false
+}
+
+// quiesce lets the open flushes finish, so that the next owner need not send them again.
+func (o *owner) quiesce(ctx context.Context) {
+	o.change(func() { o.quietUntil = time.Now().Add(quietPeriod) })
+	o.await(ctx, quietPeriod, func() bool {
+		for _, l := range o.lanes {
+			if l.cutting || l.rows.stall == "" && l.state.Backlog().OpenFlush != 0 {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// loads describes one stream, or all of them if name is empty.
+func (o *owner) loads(name string) map[string]api.Load {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	loads := map[string]api.Load{}
+	for each, s := range o.machine.Streams() {
+		if name == "" || name == each {
+			load := s.Load(o.clock())
+			if l := o.lanes[each]; l != nil {
+				load.Add(l.activity())
+			}
+			loads[each] = load
+		}
+	}
+	return loads
+}

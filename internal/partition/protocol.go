@@ -1,0 +1,140 @@
+package partition
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/internal/wire"
+)
+
+const protocolVersion = 1
+
+// kind is what a call asks of an owner. Every call may be repeated.
+type kind int
+
+const (
+	kindAppend kind = iota + 1
+	kindReceipt
+	kindLoad
+	kindForce
+	kindFlushed
+	kindGroups
+	kindAdjust
+	kindRenew
+)
+
+// Wait says how long, and for what, an answer may be held.
+type Wait struct {
+	Limit time.Duration
+	// Final also waits for the records that wait for their turn.
+	Final bool
+}
+
+type call struct {
+	kind       kind
+	stream     string
+	generation uint64
+	wait       Wait
+	batch      string
+	part       *journal.Part
+	rows       int
+	admin      *adminCall
+}
+
+// adminCall and adminReply serve the rare calls, and travel as JSON.
+type adminCall struct {
+	Batches []string        `json:",omitempty"`
+	Groups  GroupQuery      `json:",omitzero"`
+	Adjust  *journal.Adjust `json:",omitempty"`
+	Forced  forced          `json:",omitzero"`
+}
+
+type adminReply struct {
+	Loads   map[string]api.Load `json:",omitempty"`
+	Groups  []api.Group         `json:",omitempty"`
+	Forced  forced              `json:",omitzero"`
+	Flushed api.Flushed         `json:",omitzero"`
+}
+
+// forced names the rows of a requested flush, by their places in the queue.
+type forced struct {
+	After, Through uint64
+	Batches        []string
+}
+
+// GroupQuery chooses a page of groups.
+type GroupQuery struct {
+	From    []byte
+	Limit   int
+	Stalled bool
+}
+
+type reply struct {
+	refusal int // 1 + its index in refusals; 0: none
+	message string
+	receipt *journal.Receipt
+	admin   *adminReply
+}
+
+// refusals keep their identity across nodes. Add new ones at the end.
+var refusals = []error{
+	journal.ErrStale, journal.ErrFull, journal.ErrClosing, journal.ErrKeyReused, journal.ErrNoGroup, journal.ErrConflict,
+}
+
+type refusal struct {
+	cause   error
+	message string
+}
+
+func (r refusal) Error() string { return r.message }
+func (r refusal) Unwrap() error { return r.cause }
+
+func refusalNumber(err error) int {
+	return 1 + slices.IndexFunc(refusals, func(known error) bool { return errors.Is(err, known) })
+}
+
+func (r *reply) err() error {
+	switch {
+	case r.refusal == 0:
+		return nil
+	case r.refusal < 0 || r.refusal > len(refusals):
+		return errors.New(r.message)
+	}
+	return refusal{cause: refusals[r.refusal-1], message: r.message}
+}
+
+func (q *call) layout(c *wire.Codec) {
+	c.Version("a call between nodes", protocolVersion)
+	wire.Int(c, &q.kind)
+	c.String(&q.stream)
+	c.Uint64(&q.generation)
+	wire.Int(c, &q.wait.Limit)
+	c.Bool(&q.wait.Final)
+	c.String(&q.batch)
+	wire.Int(c, &q.rows)
+	asJSON(c, &q.admin)
+	wire.Optional(c, &q.part, func(part *journal.Part) { part.Layout(c) })
+}
+
+func (r *reply) layout(c *wire.Codec) {
+	wire.Int(c, &r.refusal)
+	c.String(&r.message)
+	wire.Optional(c, &r.receipt, func(receipt *journal.Receipt) { receipt.Layout(c) })
+	asJSON(c, &r.admin)
+}
+
+func asJSON[T adminCall | adminReply](c *wire.Codec, pointer **T) {
+	wire.Optional(c, pointer, func(value *T) {
+		var data []byte
+		if !c.Reading() {
+			data, _ = json.Marshal(value) // plain data, which always marshals
+		}
+		if c.Bytes(&data); c.Reading() {
+			c.Fail(json.Unmarshal(data, value))
+		}
+	})
+}
