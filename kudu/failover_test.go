@@ -111,7 +111,7 @@ func mastersFailOver(f *fixture) {
 
 func idsSurviveLeaders(f *fixture) {
 	table := f.createReplicated(notes(1))
-	batch, id := f.withDuplicate(table, 1), numbered(table, 1)
+	batch, id := f.withDuplicate(table), numbered(table, 1)
 	f.await("the batch is written", func() bool {
 		_, err := batch.Send(f.ctx, id)
 		return err == nil

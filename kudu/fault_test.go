@@ -43,7 +43,7 @@ func TestALostReplyIsReportedOrRecovered(t *testing.T) {
 		breaker.Wait()
 	}
 
-	batch, attempts := f.withDuplicate(table, 1), 0
+	batch, attempts := f.withDuplicate(table), 0
 	options := numbered(table, 1)
 	options.BeforeAttempt = func(context.Context) error { attempts++; return nil }
 	losingReply(func() {
@@ -72,7 +72,7 @@ func TestServersThatAreDownOrHung(t *testing.T) {
 
 	t.Run("a write to a dead server certainly did not happen", func(t *testing.T) {
 		g, table := connected(t)
-		batch := g.withDuplicate(table, 1)
+		batch := g.withDuplicate(table)
 		g.without(server, func() {
 			_, _, err := batch.Recall(t.Context(), numbered(table, 1))
 			failsWith(t, err, kudu.ErrUnavailable)
@@ -89,7 +89,7 @@ func TestServersThatAreDownOrHung(t *testing.T) {
 	t.Run("an attempt never moves to a connection made after its check", func(t *testing.T) {
 		g, table := connected(t)
 		checks := 0
-		_, err := g.withDuplicate(table, 1).Send(g.ctx, kudu.SendOptions{BeforeAttempt: func(context.Context) error {
+		_, err := g.withDuplicate(table).Send(g.ctx, kudu.SendOptions{BeforeAttempt: func(context.Context) error {
 			if checks++; checks > 1 {
 				return context.Canceled
 			}

@@ -29,8 +29,8 @@ func (f *fixture) recalls(batch *kudu.Batch, options kudu.SendOptions, wantRemem
 }
 
 // withDuplicate is a batch whose verdicts differ if it is applied twice.
-func (f *fixture) withDuplicate(table *kudu.Table, id int) *kudu.Batch {
-	return f.batch(table, row(table, kudu.Insert, id, "first"), row(table, kudu.Insert, id, "second"))
+func (f *fixture) withDuplicate(table *kudu.Table) *kudu.Batch {
+	return f.batch(table, row(table, kudu.Insert, 1, "first"), row(table, kudu.Insert, 1, "second"))
 }
 
 const (
@@ -41,7 +41,7 @@ const (
 func TestARepeatedIDGetsTheFirstResponse(t *testing.T) {
 	f := onShared(t)
 	table := f.create(notes(1))
-	batch, id := f.withDuplicate(table, 1), numbered(table, 0)
+	batch, id := f.withDuplicate(table), numbered(table, 0)
 	f.recalls(batch, id, false)
 	f.recalls(batch, id, false)
 	f.holds(table)
@@ -49,7 +49,7 @@ func TestARepeatedIDGetsTheFirstResponse(t *testing.T) {
 	same(t, f.send(batch, id), []string{duplicateVerdict})
 	same(t, f.send(batch, id), []string{duplicateVerdict})
 	other := onShared(t)
-	other.recalls(other.withDuplicate(other.reopen(table), 1), id, true, duplicateVerdict)
+	other.recalls(other.withDuplicate(other.reopen(table)), id, true, duplicateVerdict)
 	same(t, f.send(batch, kudu.SendOptions{}), []string{"0 already_present", duplicateVerdict})
 	f.holds(table, firstRow)
 }
@@ -74,7 +74,7 @@ func TestAnExpiredResponseIsStale(t *testing.T) {
 	flags := []string{"--remember_responses_ttl_ms=1", "--result_tracker_gc_interval_ms=5"}
 	f := onOwn(t, kudutest.Options{TabletServerFlags: flags}, kudu.Config{})
 	table := f.create(notes(1))
-	batch := f.withDuplicate(table, 1)
+	batch := f.withDuplicate(table)
 	f.send(batch, numbered(table, 1))
 	var err error
 	f.await("the response expires", func() bool {
@@ -88,7 +88,7 @@ func TestAnExpiredResponseIsStale(t *testing.T) {
 func TestRecallWorksAfterTheSchemaHasChanged(t *testing.T) {
 	f := onShared(t)
 	table := f.create(notes(1))
-	batch := f.withDuplicate(table, 1)
+	batch := f.withDuplicate(table)
 	f.send(batch, numbered(table, 1))
 	check(t, f.client.AlterTable(f.ctx, table.Name(), kudu.DropColumn("note")))
 	f.recalls(batch, numbered(table, 1), true, duplicateVerdict)
@@ -99,7 +99,7 @@ func TestBeforeAttemptCanStopAWrite(t *testing.T) {
 	f := onShared(t)
 	table := f.create(notes(1))
 	deposed := errors.New("deposed")
-	_, err := f.withDuplicate(table, 1).Send(f.ctx, kudu.SendOptions{BeforeAttempt: func(context.Context) error { return deposed }})
+	_, err := f.withDuplicate(table).Send(f.ctx, kudu.SendOptions{BeforeAttempt: func(context.Context) error { return deposed }})
 	failsWith(t, err, deposed)
 	same(t, kudu.MayHaveWritten(err), false)
 	f.holds(table)
@@ -108,7 +108,7 @@ func TestBeforeAttemptCanStopAWrite(t *testing.T) {
 func TestMisuseOfABatchIsRefused(t *testing.T) {
 	f := onShared(t)
 	table := f.create(notes(1))
-	f.send(f.withDuplicate(table, 1), numbered(table, 1))
+	f.send(f.withDuplicate(table), numbered(table, 1))
 	batcher := table.NewBatcher()
 	mentions(t, batcher.Add(f.ctx, kudu.Row{1, 2}, 0), "another schema")
 	check(t, batcher.Add(f.ctx, row(table, kudu.Insert, 2), 0))

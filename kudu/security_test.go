@@ -96,6 +96,6 @@ func TestAnExpiredAuthorizationTokenIsRenewed(t *testing.T) {
 		written++
 		return written > 1 && retries.has("token_expired")
 	})
-	f.recalls(f.withDuplicate(table, 1), numbered(table, 1), false)
+	f.recalls(f.withDuplicate(table), numbered(table, 1), false)
 	same(t, len(f.scan(table, kudu.ScanSpec{})), written)
 }

@@ -110,7 +110,8 @@ type rowBlock struct{ rows, indirect []byte }
 // so whatever lies between two of those is copied in one piece.
 func (k *rowBlock) add(op pb.RowOperations_Type, b *RowBuilder) {
 	row, s := b.loaded, b.schema
-	rows, indirect := append(k.rows, byte(op)), k.indirect
+	rows, indirect := k.rows, k.indirect
+	rows = append(rows, byte(op))
 	from := 1
 	if !s.nullable {
 		rows = append(rows, b.set...)
@@ -127,7 +128,8 @@ func (k *rowBlock) add(op pb.RowOperations_Type, b *RowBuilder) {
 			from = cell.end
 		}
 	}
-	k.rows, k.indirect = append(rows, row[from:]...), indirect
+	rows = append(rows, row[from:]...)
+	k.rows, k.indirect = rows, indirect
 }
 
 func uvarintSize(v uint64) int { return (bits.Len64(v|1) + 6) / 7 }
