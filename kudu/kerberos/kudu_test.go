@@ -4,6 +4,11 @@ package kerberos
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
 	"fmt"
 	"net"
 	"os"
@@ -225,4 +230,26 @@ func TestAValidTicketCarriesTheClientThroughAnOutageOfTheKDC(t *testing.T) {
 		defer authenticator.mu.Unlock()
 		return host.err
 	})
+}
+
+// A site's own certificate may be signed with a longer hash, which the channel binding then uses.
+func TestACertificateSignedWithSHA384(t *testing.T) {
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	must(t, err)
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "kudu"}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
+		IsCA: true, BasicConstraintsValid: true, SignatureAlgorithm: x509.SHA384WithRSA,
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	must(t, err)
+	writePEM := func(kind string, data []byte) string {
+		return writeFile(t, t.TempDir(), "file.pem", string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: data})))
+	}
+	certificate := writePEM("CERTIFICATE", der)
+	flags := []string{
+		"--rpc_certificate_file=" + certificate, "--rpc_ca_certificate_file=" + certificate,
+		"--rpc_private_key_file=" + writePEM("RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(key)),
+	}
+	s := newSite(t, localkudu.Kerberos{}, localkudu.Options{MasterFlags: flags, TabletServerFlags: flags})
+	must(t, s.ping(s.addUser("gateway", 0)))
 }

@@ -80,6 +80,9 @@ func (n *negotiation) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := n.checkMechanism(server.GetMechanisms()); err != nil {
+		return err
+	}
 	agreed := func(f pb.Negotiate_Feature) bool {
 		return slices.Contains(offered, f) && slices.Contains(server.GetFeatures(), f)
 	}
@@ -90,7 +93,7 @@ func (n *negotiation) run(ctx context.Context) error {
 	} else if n.RequireTLS {
 		return fmt.Errorf("%w: encryption is required, but the server has it disabled", ErrIncompatible)
 	}
-	wrappedNonce, err := n.authenticate(ctx, server.GetMechanisms())
+	wrappedNonce, err := n.authenticate(ctx)
 	if err != nil {
 		return err
 	}

@@ -4,11 +4,15 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"crypto/sha512"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/kudugateway/kudu-gateway/kudu/internal/pb"
 )
+
+const kerberosMechanism = "GSSAPI"
 
 // Authenticator is documented as kudu.Authenticator.
 type Authenticator interface {
@@ -34,17 +38,27 @@ func (p Plain) Start(context.Context, string) ([]byte, Session, error) {
 	return []byte("\x00" + p.User + "\x00unused"), nil, nil
 }
 
-// authenticate runs SASL, and returns the server's nonce wrapped for the connection context, if it sent one.
-func (n *negotiation) authenticate(ctx context.Context, offered []*pb.Negotiate_Mechanism) ([]byte, error) {
-	mechanism := n.Authenticator.Mechanism()
+// checkMechanism comes before TLS, whose failure on a Kerberized server would hide the real cause.
+func (n *negotiation) checkMechanism(offered []*pb.Negotiate_Mechanism) error {
 	var names []string
 	for _, m := range offered {
 		names = append(names, m.GetName())
 	}
-	if !slices.Contains(names, mechanism) {
-		return nil, fmt.Errorf("%w: the server authenticates with %q (GSSAPI is Kerberos), and this client with %s",
-			ErrIncompatible, names, mechanism)
+	switch mechanism := n.Authenticator.Mechanism(); {
+	case slices.Contains(names, mechanism):
+		return nil
+	case mechanism == kerberosMechanism:
+		return fmt.Errorf("%w: this client logs in with Kerberos, but the server does not use Kerberos", ErrIncompatible)
+	case slices.Equal(names, []string{kerberosMechanism}):
+		return fmt.Errorf("%w: the server requires Kerberos, and this client has no keytab or principal", ErrIncompatible)
+	default:
+		return fmt.Errorf("%w: the server authenticates with %q, and this client with %s", ErrIncompatible, names, mechanism)
 	}
+}
+
+// authenticate runs SASL, and returns the server's nonce wrapped for the connection context, if it sent one.
+func (n *negotiation) authenticate(ctx context.Context) ([]byte, error) {
+	mechanism := n.Authenticator.Mechanism()
 	token, session, err := n.Authenticator.Start(ctx, n.host)
 	if err != nil {
 		return nil, err
@@ -52,6 +66,9 @@ func (n *negotiation) authenticate(ctx context.Context, offered []*pb.Negotiate_
 	success, err := n.exchange(session, &pb.Negotiate{
 		Step: pb.Negotiate_SASL_INITIATE.Enum(), SaslToken: token, Mechanisms: []*pb.Negotiate_Mechanism{{Name: &mechanism}},
 	})
+	if refusal, refused := errors.AsType[*Error](err); refused && refusal.Code == pb.RpcError_UNAUTHORIZED {
+		return nil, fmt.Errorf("the server refused the login: %w", err)
+	}
 	if err != nil || session == nil {
 		return nil, err
 	}
@@ -93,8 +110,14 @@ func (n *negotiation) checkChannelBinding(session Session, wrapped []byte) error
 	if err != nil {
 		return fmt.Errorf("reading the channel binding: %w", err)
 	}
-	if digest := sha256.Sum256(n.chain[0]); !bytes.Equal(binding, digest[:]) {
+	if !isDigestOf(n.chain[0], binding) {
 		return fmt.Errorf("%w: the TLS certificate is not the authenticated server's", ErrIncompatible)
 	}
 	return nil
+}
+
+// isDigestOf accepts each hash that a certificate may be signed with, as the binding uses that one (RFC 5929).
+func isDigestOf(certificate, binding []byte) bool {
+	short, medium, long := sha256.Sum256(certificate), sha512.Sum384(certificate), sha512.Sum512(certificate)
+	return bytes.Equal(binding, short[:]) || bytes.Equal(binding, medium[:]) || bytes.Equal(binding, long[:])
 }

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"fmt"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/kudu/internal/pb"
@@ -21,8 +23,12 @@ type StandardTLS struct{}
 // Handshake accepts any certificate. Kudu's come from the cluster's own authority, which a client learns only
 // after connecting, and it is authentication that ties them to the server.
 func (StandardTLS) Handshake(ctx context.Context, transport net.Conn) (net.Conn, [][]byte, error) {
-	conn := tls.Client(transport, &tls.Config{InsecureSkipVerify: true, MinVersion: tls.VersionTLS12}) //nolint:gosec // see above
+	conn := tls.Client(transport, &tls.Config{InsecureSkipVerify: true, MinVersion: tls.VersionTLS12})
 	if err := conn.HandshakeContext(ctx); err != nil {
+		if strings.Contains(err.Error(), "malformed extension OID") {
+			err = fmt.Errorf("%w: Go's TLS cannot read this server's certificate, as the server has Kerberos on: "+
+				"log in with a keytab or a principal (from Go, also use kudu/openssl): %w", ErrIncompatible, err)
+		}
 		return nil, nil, err
 	}
 	var chain [][]byte
