@@ -1,6 +1,7 @@
 package codecs
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/avro"
@@ -97,7 +98,7 @@ func (r *run) datum(ctx context.Context, p *plan) error {
 	frame.Build(r.op)
 	// A record that cannot be kept as a dead letter must not be accepted.
 	if frame.Problem.Code != "" {
-		if err := r.renderAvro(); err != nil {
+		if err := cmp.Or(r.renderAvro(), in.Charge(r.rendered)); err != nil {
 			return err
 		}
 	}

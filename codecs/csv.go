@@ -13,19 +13,18 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/mapping"
-	"github.com/kudugateway/kudu-gateway/codecs/internal/value"
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/badbody"
 	"github.com/kudugateway/kudu-gateway/internal/csvtext"
-	"github.com/kudugateway/kudu-gateway/internal/rowjson"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
 type csvSettings struct {
-	delimiter string
-	null      string
-	columns   []csvtext.Cell // in place of a header
-	charset   encoding.Encoding
+	delimiter     string
+	null          string
+	nullIsDefault bool
+	columns       []csvtext.Cell // in place of a header
+	charset       encoding.Encoding
 }
 
 // csvColumn is one position of the rows.
@@ -33,6 +32,14 @@ type csvColumn struct {
 	heading []byte
 	name    []byte        // as a JSON field would have it; empty if the heading is
 	node    *mapping.Node // nil if it is unknown
+	quoted  bool          // the heading is
+}
+
+func (c *csvColumn) columnType() kudu.Type {
+	if c.node == nil {
+		return 0
+	}
+	return c.node.ColumnType
 }
 
 func newCSVSettings(def stream.CSV) (s csvSettings, err error) {
@@ -42,7 +49,7 @@ func newCSVSettings(def stream.CSV) (s csvSettings, err error) {
 	if len(s.delimiter) > 1 || strings.ContainsAny(s.delimiter, "\"\r\n") {
 		return s, fmt.Errorf("csv.delimiter %q must be one ASCII character, other than a quote or a line break", def.Delimiter)
 	}
-	if def.Null != nil {
+	if s.nullIsDefault = def.Null == nil; def.Null != nil {
 		s.null = *def.Null
 	}
 	for _, name := range def.Columns {
@@ -80,7 +87,7 @@ func (r *run) csvBody(ctx context.Context, text []byte, delimiters string) error
 	if err := checkCSVText(text); err != nil {
 		return err
 	}
-	if delimiters != "\t" {
+	if delimiters == csvtext.Delimiters {
 		delimiters = cmp.Or(r.csv.delimiter, delimiters)
 	}
 	if err := r.csvHeader(text, delimiters); err != nil {
@@ -92,6 +99,9 @@ func (r *run) csvBody(ctx context.Context, text []byte, delimiters string) error
 			continue
 		}
 		r.csvRecord()
+		if err := r.checkDecimalComma(); err != nil {
+			return err
+		}
 		if err := r.deliver(ctx, r.frame); err != nil {
 			return err
 		}
@@ -139,7 +149,7 @@ func (r *run) setCSVColumns(header []csvtext.Cell) error {
 		if cell.Quoted {
 			heading = bytes.Clone(heading) // the scanner may reuse its bytes
 		}
-		column := csvColumn{heading: heading, name: heading, node: r.layout.Root.Heading(heading)}
+		column := csvColumn{quoted: cell.Quoted, heading: heading, name: heading, node: r.layout.Root.Heading(heading)}
 		if bytes.ContainsAny(heading, " -") && r.layout.Root.Child(heading) == nil {
 			column.name = []byte(mapping.ColumnName(string(heading)))
 		}
@@ -167,68 +177,4 @@ func (r *run) repeatsHeader() bool {
 		}
 	}
 	return true
-}
-
-func (r *run) isRagged() bool {
-	cells := r.rows.Cells
-	return len(cells) < len(r.columns) || csvtext.Filled(cells[len(r.columns):]) > 0
-}
-
-func (r *run) csvRecord() {
-	frame, cells := r.frame, r.rows.Cells
-	frame.Reset()
-	r.record.Line, r.raw = r.rows.Line, r.rows.Row()
-	if r.isRagged() {
-		frame.Refuse(api.CodeInvalidRecord, "", fmt.Sprintf(
-			"the row has %d cells for %d columns; quote any cell that holds the delimiter", len(cells), len(r.columns)))
-	}
-	var v value.Value
-	for i := range min(len(cells), len(r.columns)) {
-		column := &r.columns[i]
-		r.readCell(&v, cells[i], column)
-		switch {
-		case column.node != nil:
-			frame.Put(column.node, &v)
-		case r.layout.IgnoresUnknown, len(column.name) == 0 && v.Kind == value.Null:
-		default:
-			frame.Unknown(column.name, value.Guess(&v, true))
-		}
-	}
-	frame.Build(r.op)
-}
-
-func (r *run) readCell(v *value.Value, cell csvtext.Cell, column *csvColumn) {
-	v.Kind, v.Bytes = value.Text, cell.Text
-	isMarker := !cell.Quoted && string(cell.Text) == r.csv.null
-	holdsText := column.node != nil && value.HoldsEmpty(column.node.ColumnType)
-	if isMarker || !holdsText && len(bytes.TrimSpace(cell.Text)) == 0 {
-		v.Kind = value.Null
-	}
-}
-
-// csvSource writes a ragged row as an array, because nothing says which cell is which. No replay accepts that.
-func (r *run) csvSource() []byte {
-	brackets, cells := "[]", r.rows.Cells
-	ragged := r.isRagged()
-	if !ragged {
-		brackets, cells = "{}", cells[:len(r.columns)]
-	}
-	out := append(r.rendered[:0], brackets[0])
-	for i, cell := range cells {
-		v := value.Value{Kind: value.Text, Bytes: cell.Text}
-		if !ragged {
-			if r.readCell(&v, cell, &r.columns[i]); len(r.columns[i].name) == 0 && v.Kind == value.Null {
-				continue
-			}
-		}
-		if len(out) > 1 {
-			out = append(out, ',')
-		}
-		if !ragged {
-			out = append(rowjson.AppendString(out, r.columns[i].name), ':')
-		}
-		out = v.AppendJSON(out, 0)
-	}
-	r.rendered = append(out, brackets[1])
-	return r.rendered
 }

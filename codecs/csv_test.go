@@ -35,7 +35,9 @@ func TestCSVAsPeopleSaveItGivesTheSameRows(t *testing.T) {
 	} {
 		h.expect(csvBody(text), cleanRows...)
 	}
-	h.expect(Body{Data: []byte(with(",", "\t")), ContentType: "text/tab-separated-values"}, cleanRows...)
+	for _, text := range []string{with(",", "\t"), cleanCSV} {
+		h.expect(Body{Data: []byte(text), ContentType: "text/tab-separated-values"}, cleanRows...)
+	}
 	if lines := linesOf(h.expect(csvBody("Title\n"+cleanCSV+"\n3,,\n"), append(cleanRows, `{"id":3,"full_name":null,"price":null}`)...)); !slices.Equal(lines, []int{3, 4, 7}) {
 		t.Errorf("lines %v", lines)
 	}
@@ -56,13 +58,14 @@ func TestCSVCharsetsAreNamedNeverGuessed(t *testing.T) {
 func TestAmbiguousOrBrokenCSVNamesTheCause(t *testing.T) {
 	h := newHarness(t, csvColumns, "")
 	for text, cause := range map[string]string{
-		"\r\n":                    "empty",
-		"1,a,1.5\n":               "no header row",
-		"id:price\n1:2\n":         "csv.delimiter",
-		"1,a,1.5\n" + cleanCSV:    "line 1 above it may be a record",
-		"id,ID\n1,2\n":            `"ID" twice`,
-		cleanCSV + "3,\"a":        "line 5 of the CSV is never closed",
-		cleanCSV + "3,\"a\"b\",1": "after a closing quote",
+		"\r\n":                       "empty",
+		"1,a,1.5\n":                  "no header row",
+		"id:price\n1:2\n":            "csv.delimiter",
+		"1,a,1.5\n" + cleanCSV:       "line 1 above it may be a record",
+		"id;price\n1;1.200\n2;1,5\n": "line 3 of the CSV has the number",
+		"id,ID\n1,2\n":               `"ID" twice`,
+		cleanCSV + "3,\"a":           "line 5 of the CSV is never closed",
+		cleanCSV + "3,\"a\"b\",1":    "after a closing quote",
 	} {
 		h.refuses(csvBody(text), ErrMalformed, cause)
 	}
@@ -86,6 +89,12 @@ func TestCSVTellsEmptyFromNull(t *testing.T) {
 	newHarness(t, csvColumns, `"csv":{"null":"\\N"}`).expect(csvBody(text),
 		`{"id":1,"full_name":"","price":null}`, `{"id":2,"full_name":"","price":null}`,
 		`{"id":3,"full_name":null,"price":1.00}`, `{"id":4,"full_name":"\\N","price":null}`)
+}
+
+func TestQuotingEverythingChangesNoValue(t *testing.T) {
+	body := csvBody(`"id","full_name"` + "\n" + `"1",""` + "\n" + `2,""`)
+	newHarness(t, csvColumns, "").expect(body, `{"id":1,"full_name":null}`, `{"id":2,"full_name":""}`)
+	newHarness(t, csvColumns, `"csv":{"null":""}`).expect(body, `{"id":1,"full_name":""}`, `{"id":2,"full_name":""}`)
 }
 
 func TestCSVSettingsStandInForAHeader(t *testing.T) {

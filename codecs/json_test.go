@@ -52,7 +52,7 @@ func TestBrokenJSONNamesThePlace(t *testing.T) {
 		`[{"id":1}`:               "cut off",
 		`{"id":1,"name":"ab`:      "cut off",
 		"{\"id\":1}\n{\"id\":2,}": "line 2, column 9",
-		`[{"id":1},]`:             "expected a value",
+		`[{"id":1},]`:             "no comma after the last",
 		`{"id":1},{"id":2}`:       "expected an object or an array",
 		`{"id":01}`:               "leading zeros",
 		`{"id":NaN}`:              `found "NaN}"`,

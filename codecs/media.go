@@ -39,7 +39,7 @@ var mediaTypes = map[string]media{
 	"application/ndjson": {format: formatJSON}, "application/jsonl": {format: formatJSON},
 
 	"text/csv":                  {format: formatCSV, delimiters: csvtext.Delimiters},
-	"text/tab-separated-values": {format: formatCSV, delimiters: "\t"},
+	"text/tab-separated-values": {format: formatCSV, delimiters: "\t,;|"},
 
 	"": {}, "application/octet-stream": {}, "application/x-www-form-urlencoded": {},
 	"text/plain": {}, // Telegraf's, whatever it sends

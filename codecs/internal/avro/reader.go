@@ -306,6 +306,12 @@ func (r *Reader) AppendName(dst, name []byte) []byte {
 	return append(rowjson.AppendString(dst, name), ':')
 }
 
+// Charge accounts for JSON that a rereading wrote, and returns Err.
+func (r *Reader) Charge(json []byte) error {
+	r.spend(len(json) / bytesPerStep)
+	return r.Err
+}
+
 func (r *Reader) hasRoom(json []byte) bool {
 	if len(json) > maxJSONBytes {
 		r.stop(errJSON)

@@ -101,7 +101,10 @@ func (s *Scanner) Next(closer byte) bool {
 	switch s.Peek() {
 	case ',':
 		s.Pos++
-		return true
+		if s.Peek() == closer {
+			s.Expected("no comma after the last member")
+		}
+		return s.Err == nil
 	case closer:
 		s.Pos++
 		s.depthLeft++

@@ -79,6 +79,8 @@ func codeUnit(escape []byte) (rune, bool) {
 		return 0, false
 	}
 	var unit [2]byte
-	_, err := hex.Decode(unit[:], escape[2:6])
-	return rune(binary.BigEndian.Uint16(unit[:])), err == nil
+	if _, err := hex.Decode(unit[:], escape[2:6]); err != nil {
+		return 0, false
+	}
+	return rune(binary.BigEndian.Uint16(unit[:])), true
 }
