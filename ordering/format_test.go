@@ -159,6 +159,19 @@ func exercise(t *testing.T, m *Machine) {
 	}
 }
 
+func TestNoChangedByteOfASnapshotMakesTheMachinePanic(t *testing.T) {
+	whole := snapshotOf(play(t, goldenPast).m)
+	// The definition is JSON, which has its own fuzz target.
+	for at := bytes.Index(whole, []byte(`"lenient_status"`)); at < len(whole); at++ {
+		for _, value := range []byte{0, whole[at] + 1, whole[at] - 2, 0x7e} {
+			m, changed := new(Machine), bytes.Clone(whole)
+			if changed[at] = value; m.Restore(changed) == nil {
+				exercise(t, m)
+			}
+		}
+	}
+}
+
 func FuzzApply(f *testing.F) {
 	p := play(f, goldenPast)
 	snapshot := snapshotOf(p.m)

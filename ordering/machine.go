@@ -62,8 +62,8 @@ func (m *Machine) configure(name string, settings *journal.Configure, definition
 	s := m.streams[name]
 	if s == nil || s.settings.Incarnation != settings.Incarnation {
 		s = newStream(m.now)
-	} else if err := s.accepts(settings, definition); err != nil {
-		return err
+	} else if err := s.definition.CheckChange(definition); err != nil {
+		return conflict(err.Error())
 	}
 	s.configure(settings, definition)
 	if m.streams == nil {

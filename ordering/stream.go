@@ -41,17 +41,6 @@ func newStream(now moment) *Stream {
 	}
 }
 
-// accepts refuses settings that an owner read before the ones in force, or that the state could not follow.
-func (s *Stream) accepts(settings *journal.Configure, definition *stream.Definition) error {
-	if settings.Generation < s.settings.Generation {
-		return journal.ErrStale
-	}
-	if err := s.definition.CheckChange(definition); err != nil {
-		return conflict(err.Error())
-	}
-	return nil
-}
-
 func readDefinition(settings *journal.Configure) (*stream.Definition, error) {
 	definition := new(stream.Definition)
 	return definition, json.Unmarshal(settings.Definition, definition)
