@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/group"
@@ -39,8 +38,12 @@ func (n *Node) Transfer(ctx context.Context, transfer api.Transfer) error {
 		case !v.layout.Votes(s.number, to) || !v.layout.Member(to).MayOwn():
 			return fmt.Errorf("%w: the cluster was changed meanwhile; see `gateway cluster status`", ErrConflict)
 		}
-		if err = n.askToHandOver(ctx, s, to); !n.sleep(ctx, changed, retryPause/4) {
-			return fmt.Errorf("%w: node %s has not become the %s in time (%v)", ErrUnavailable, v.name(to), leaderTitle(s.number), err)
+		if err := n.askToHandOver(ctx, s, to); err != nil {
+			n.logger.Debug("transfer put off", "error", err)
+		}
+		if !n.sleep(ctx, changed, retryPause/4) {
+			return fmt.Errorf("%w: node %s has not become the %s in time; `gateway cluster status` shows its lag",
+				ErrUnavailable, v.name(to), leaderTitle(s.number))
 		}
 	}
 }
@@ -157,17 +160,9 @@ func (n *Node) HandOver(ctx context.Context) error {
 	n.announce()
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	err := n.await(ctx, "other nodes to take over", func(v *view) bool {
+	return n.await(ctx, "other nodes to take over", func(v *view) bool {
 		return !slices.ContainsFunc(n.slots, func(s *slot) bool {
 			return s.route.Load().owner == n.self.Identity && n.heir(v, s.number) != "" && v.hasMajority(s.number, "")
 		})
 	})
-	var finishing sync.WaitGroup
-	for _, s := range n.slots {
-		if replica := s.replica.Load(); replica != nil {
-			finishing.Go(func() { replica.Quiesce(ctx) })
-		}
-	}
-	finishing.Wait()
-	return err
 }

@@ -126,6 +126,20 @@ func BenchmarkFailover(b *testing.B) {
 	reportStalls(b, stalls)
 }
 
+// Raft's own backoff would reach ten seconds in this long an absence.
+func BenchmarkCatchUpAfterTwelveSeconds(b *testing.B) {
+	c, w := quietCluster(b, 3), newWriter(b)
+	for b.Loop() {
+		b.StopTimer()
+		owner := c.primary()
+		away := c.without(owner)[0]
+		must(b, away.Close(patient(b)))
+		w.during(owner, func() { time.Sleep(12 * time.Second) })
+		b.StartTimer()
+		cluster{away}.start()
+	}
+}
+
 func BenchmarkElectionsWithBusyCores(b *testing.B) {
 	c, command := quietCluster(b, 3), rows(100<<10)
 	elections := func() (count int64) {

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -48,6 +49,17 @@ func TestDoctorSaysWhyAClusterIsNotFounded(t *testing.T) {
 				t.Errorf("a cluster was founded: %+v", status)
 			}
 		})
+	}
+}
+
+func TestNodesOnCopiesOfOneDataDirectoryDoNotFound(t *testing.T) {
+	t.Parallel()
+	c := plan(t, 2)
+	c[0].start().kill()
+	must(t, os.CopyFS(c[1].config.DataDir, os.DirFS(c[0].config.DataDir)))
+	c[1].start()
+	if finding := c[0].start().finding(api.FindingDuplicateNodeID, ""); !strings.Contains(finding.Problem, "copies") {
+		t.Errorf("finding: %+v", finding)
 	}
 }
 

@@ -3,6 +3,7 @@ package raftcluster
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -157,6 +158,38 @@ func TestRollingRestartHandsOverFirstAndFailsNoRequest(t *testing.T) {
 			}
 			must(t, m.Close(patient(t)))
 			cluster{m}.start()
+		})
+	}
+	w.verify(c[0])
+}
+
+func TestRandomFaultsLoseNoAcknowledgedWrite(t *testing.T) {
+	t.Parallel()
+	c, w, random := plan(t, 4), newWriter(t), rand.New(rand.NewPCG(4, 2))
+	for _, m := range c {
+		m.config.snapshotBytes = 4 << 10
+	}
+	c.start()
+	for round := range 12 {
+		victim := c[random.IntN(len(c))]
+		witness := c.without(victim)[random.IntN(len(c)-1)]
+		must(t, w.write(victim.Node, round%4, noise(random.IntN(3<<20))))
+		w.during(witness, func() {
+			switch partition := random.IntN(4); round % 4 {
+			case 0:
+				victim.kill()
+				cluster{witness}.settled()
+				victim.start()
+			case 1:
+				victim.wipe()
+				victim.start()
+			case 2:
+				must(t, witness.Transfer(patient(t), api.Transfer{Role: api.RolePartition, Partition: &partition, To: victim.ID()}))
+			default:
+				must(t, victim.Close(patient(t)))
+				victim.start()
+			}
+			c.ready().awaitReplicas(3)
 		})
 	}
 	w.verify(c[0])

@@ -129,6 +129,14 @@ func duplicateID(name, first, second string) api.Finding {
 	}
 }
 
+func duplicateIdentity(name, first, second string) api.Finding {
+	return api.Finding{
+		Code: api.FindingDuplicateNodeID, Severity: api.SeverityError, Node: name,
+		Problem: fmt.Sprintf("%s and %s are the same node, or run on copies of one data directory.", first, second),
+		Remedy:  "List each node once in `--peers`, and start each on an empty --data-dir of its own.",
+	}
+}
+
 func notJoined(name, address string, cause error) api.Finding {
 	return api.Finding{
 		Code: api.FindingNotJoined, Severity: api.SeverityError, Node: name,

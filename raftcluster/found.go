@@ -133,7 +133,9 @@ func (n *Node) sponsorAmong(peers []greeting) string {
 func (n *Node) foundingObstacles(peers []greeting) []api.Finding {
 	var obstacles []api.Finding
 	for i, peer := range peers {
-		twin := slices.IndexFunc(peers[:i], func(other greeting) bool { return other.err == nil && other.Name == peer.Name })
+		twin := slices.IndexFunc(peers[:i], func(other greeting) bool {
+			return other.err == nil && (other.Name == peer.Name || other.Identity == peer.Identity)
+		})
 		switch {
 		case peer.err != nil:
 			obstacles = append(obstacles, silentPeer(peer))
@@ -141,6 +143,8 @@ func (n *Node) foundingObstacles(peers []greeting) []api.Finding {
 			obstacles = append(obstacles, foreignPeer(peer.Hello))
 		case !slices.Equal(peer.Peers, n.config.Peers) || peer.Partitions != n.hello().Partitions:
 			obstacles = append(obstacles, differentPeers(n.hello(), peer.Hello))
+		case twin >= 0 && peers[twin].Identity == peer.Identity:
+			obstacles = append(obstacles, duplicateIdentity(peer.Name, peers[twin].dialed, peer.dialed))
 		case twin >= 0:
 			obstacles = append(obstacles, duplicateID(peer.Name, peers[twin].dialed, peer.dialed))
 		case peer.Address != peer.dialed:

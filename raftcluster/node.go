@@ -186,8 +186,22 @@ func (n *Node) Close(ctx context.Context) error {
 	if err := n.HandOver(ctx); err != nil {
 		n.logger.Warn("stopping without a hand-over", "error", err)
 	}
+	if n.isFounded() {
+		n.quiesce(ctx)
+	}
 	n.cancel()
 	return n.release()
+}
+
+// quiesce lets the partitions that nobody could take finish their work in flight.
+func (n *Node) quiesce(ctx context.Context) {
+	var finishing sync.WaitGroup
+	for _, s := range n.slots {
+		if replica := s.replica.Load(); replica != nil {
+			finishing.Go(func() { replica.Quiesce(ctx) })
+		}
+	}
+	finishing.Wait()
 }
 
 func (n *Node) hello() wire.Hello {

@@ -176,7 +176,7 @@ func (t *tender) lead(replica *group.Group) time.Duration {
 		return 0
 	}
 	if step.Action == group.Done || step.Action == group.Wait || step.Action == group.Resign {
-		return retryPause / 4
+		return retryPause / 2
 	}
 	// An owner with an old layout would undo what its predecessor did.
 	if _, err := t.order(ctx, order{Action: actionSync}); err != nil || t.nextStep(replica) != step {

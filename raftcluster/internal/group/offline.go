@@ -41,7 +41,7 @@ func Appoint(dir string, voters []string) error {
 			return err
 		}
 		term = max(term, end.Term) + 1
-		if err := s.BoltStore.SetUint64([]byte(termKey), term); err != nil {
+		if err := s.bolt.SetUint64([]byte(termKey), term); err != nil {
 			return err
 		}
 		return s.StoreLog(&raft.Log{Index: end.Index + 1, Term: term, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(members)})

@@ -249,6 +249,8 @@ func (g *Group) HandOver(ctx context.Context, to string) error {
 		o.end()
 		return nil
 	}
+	// A second try while replication to it is stuck would make Raft refuse writes for as long.
+	g.transport.forget(to)
 	return err
 }
 

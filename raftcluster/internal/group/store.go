@@ -22,7 +22,7 @@ const (
 // store is a replica's disk. After one failed write it refuses all others: what a failed
 // sync left behind is unknown, so only a restart can carry on safely.
 type store struct {
-	*raftboltdb.BoltStore
+	bolt      *raftboltdb.BoltStore
 	snapshots *snapshotStore
 	onFailure func(error)
 	failure   atomic.Pointer[error]
@@ -42,7 +42,7 @@ func openStore(dir string, onFailure func(error)) (*store, error) {
 	if err := s.snapshots.noteLatest(); err != nil {
 		return nil, err
 	}
-	s.BoltStore, err = raftboltdb.New(raftboltdb.Options{
+	s.bolt, err = raftboltdb.New(raftboltdb.Options{
 		Path:                    filepath.Join(dir, logFile),
 		MsgpackUseNewTimeFormat: true,
 		BoltOptions:             &bbolt.Options{Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
@@ -87,18 +87,14 @@ func (s *store) write(write func() error) error {
 	return err
 }
 
-func (s *store) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log{entry}) }
+func (s *store) Close() error { return s.bolt.Close() }
 
-func (s *store) StoreLogs(entries []*raft.Log) error {
-	return s.write(func() error { return s.BoltStore.StoreLogs(entries) })
-}
+func (s *store) Get(key []byte) ([]byte, error) { return s.bolt.Get(key) }
 
-func (s *store) DeleteRange(first, last uint64) error {
-	return s.write(func() error { return s.BoltStore.DeleteRange(first, last) })
-}
+func (s *store) GetUint64(key []byte) (uint64, error) { return s.bolt.GetUint64(key) }
 
 func (s *store) Set(key, value []byte) error {
-	return s.write(func() error { return s.BoltStore.Set(key, value) })
+	return s.write(func() error { return s.bolt.Set(key, value) })
 }
 
 // SetUint64 hides a failure to save the term, at which Raft would panic. That is safe because
@@ -107,7 +103,7 @@ func (s *store) SetUint64(key []byte, value uint64) error {
 	if old, err := s.GetUint64(key); err == nil && old == value {
 		return nil
 	}
-	err := s.write(func() error { return s.BoltStore.SetUint64(key, value) })
+	err := s.write(func() error { return s.bolt.SetUint64(key, value) })
 	if string(key) == termKey {
 		return nil
 	}
