@@ -76,6 +76,7 @@ func (c *loadCommand) completeOptions(streamName string) error {
 	}
 	for _, attribute := range c.attributes {
 		name, value, found := strings.Cut(attribute, "=")
+		name = strings.ToLower(name)
 		if _, repeated := o.Attributes[name]; !found || name == "" || repeated {
 			return fmt.Errorf("--attr %q: write name=value, once for each name", attribute)
 		}
@@ -125,6 +126,7 @@ func (c *loadCommand) load(ctx context.Context, streamName string, paths []strin
 		return err
 	}
 	c.progress.start(os.Stderr, total)
+	defer context.AfterFunc(ctx, func() { c.progress.notify("interrupted; waiting for the batches in flight") })()
 	summary := loadSummary{Stream: streamName, DryRun: c.options.DryRun}
 	for _, path := range paths {
 		c.progress.describe(path)

@@ -38,7 +38,7 @@ type Options struct {
 	Parallel                 int // 0: several at once only where the order of batches cannot matter
 	BatchBytes, BatchRecords int
 	ContentType, Operation   string
-	Attributes               map[string]string
+	Attributes               map[string]string // names in lower case, as the gateway takes them
 	DryRun, Restart          bool
 	InDoubt                  string
 	StateDir                 string
@@ -112,7 +112,7 @@ func (l *Loader) orderMatters() bool {
 // requestIsUnit reports whether the stream orders or holds whole requests, so that a file must stay one.
 func (l *Loader) requestIsUnit() bool {
 	if order := l.stream.EnforceOrder; order != nil {
-		_, byAttribute := l.options.Attributes[order.Order]
+		_, byAttribute := l.options.Attributes[strings.ToLower(order.Order)]
 		return byAttribute
 	}
 	return l.stream.Outbound == stream.BatchOutput
@@ -190,7 +190,7 @@ func (l *Loader) statePath(location string) string {
 	identity, _ := json.Marshal(struct { // strings always encode
 		File, Stream, StreamID, Operation string
 		Attributes                        map[string]string `json:",omitempty"`
-	}{location, l.stream.Name, "", l.options.Operation, l.options.Attributes})
+	}{location, l.stream.Name, l.stream.Status.ID, l.options.Operation, l.options.Attributes})
 	return filepath.Join(l.options.StateDir, digestOf(identity)+".jsonl")
 }
 

@@ -6,6 +6,7 @@
 package localkudu
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -51,7 +52,7 @@ type Cluster struct {
 	closeOnce              func() error
 }
 
-// Start returns once every tablet server has registered with the leading master. The context bounds
+// Start returns once every tablet server has registered and a master leads. The context bounds
 // only the start.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
 	if options.Masters < 0 || options.TabletServers < 0 {
@@ -144,15 +145,20 @@ func (c *Cluster) newServer(name string) (*Server, error) {
 	return &Server{name: name, logPath: filepath.Join(c.dir, name+".log"), port: port}, nil
 }
 
+// checkRegistered reads logs because `kudu tserver list` asks only the leader, and in 1.15 cannot
+// use a custom service name.
 func (c *Cluster) checkRegistered(ctx context.Context) error {
-	list, err := c.CLI(ctx, "tserver", "list", c.DirectMasters(), "--columns=uuid", "--format=csv", "--timeout_ms=10000")
-	if err != nil {
-		return err
+	for _, master := range c.masters {
+		log, err := os.ReadFile(master.logPath)
+		if err != nil {
+			return err
+		}
+		if registered := bytes.Count(log, []byte("Registered new tserver")); registered < len(c.tabletServers) {
+			return fmt.Errorf("%d of %d tablet servers have registered; %s", registered, len(c.tabletServers), master.LogTail())
+		}
 	}
-	if registered := len(strings.Fields(list)); registered < len(c.tabletServers) {
-		return fmt.Errorf("%d of %d tablet servers have registered", registered, len(c.tabletServers))
-	}
-	return nil
+	_, err := c.CLI(ctx, "table", "list", c.DirectMasters(), "--timeout_ms=10000") // answers once a master leads
+	return err
 }
 
 // MasterAddresses returns the addresses to give a client.
