@@ -63,7 +63,7 @@ func (s *Seat) Next(def *stream.Definition, backlog journal.Backlog, arriving in
 	if def.Concurrency == stream.SingleBatchPerNode {
 		cut, dueIn = s.planRound(def, clock)
 	} else {
-		s.roundEnd = 0
+		s.leaveRound()
 		cut, dueIn = planCut(def, backlog, arriving, clock)
 	}
 	if cut == nil {
@@ -153,6 +153,14 @@ func (s *Seat) release() {
 }
 
 func (s *Seat) inRound() bool { return s.backlog.Finished < s.roundEnd }
+
+// leaveRound is for a partition whose definition has no rounds, while another's may still have.
+func (s *Seat) leaveRound() {
+	if s.inRound() {
+		wakeAll(s.gate.seats)
+	}
+	s.roundEnd = 0
+}
 
 func (s *Seat) report(backlog journal.Backlog) {
 	wasInRound := s.inRound()
