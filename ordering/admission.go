@@ -11,6 +11,9 @@ import (
 // minLedgerBytes keeps a small queue from also meaning few receipts and groups.
 const minLedgerBytes = 16 << 20
 
+// ledgerBytes is the budget of the receipts, and that of the groups and counters.
+func (s *Stream) ledgerBytes() int64 { return max(s.settings.QueueBytes, minLedgerBytes) }
+
 // Admit says whether the owner may propose a part, given the bytes of the
 // stream's parts that it has admitted but not yet applied. A repeat is always
 // admitted, and need not be proposed. The last part let in may pass a budget.
@@ -18,8 +21,7 @@ func (s *Stream) Admit(part *journal.Part, pending int64) (repeat bool, err erro
 	if known, err := s.known(part); known || err != nil {
 		return known, err
 	}
-	budget := s.settings.QueueBytes
-	ledger := max(budget, minLedgerBytes)
+	budget, ledger := s.settings.QueueBytes, s.ledgerBytes()
 	var used, limit int64
 	switch {
 	case s.queuedBytes()+pending >= budget:

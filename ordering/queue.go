@@ -129,7 +129,9 @@ func (s *Stream) Backlog() journal.Backlog {
 	q := &s.queue
 	backlog := journal.Backlog{
 		Finished: q.finished, Taken: q.taken, Enqueued: q.enqueued, Forced: q.forced, Since: s.now.clock,
-		Bytes: q.bytes, Full: s.full(), Stopped: s.stopped(), Letters: len(s.letters.queued),
+		Bytes: q.bytes, Stopped: s.stopped(), Letters: len(s.letters.queued),
+		// Full receipts count, since those of queued rows cannot expire until the rows are flushed.
+		Full: s.full() || s.batches.bytes >= s.ledgerBytes(),
 	}
 	if len(q.segments) > 0 {
 		backlog.Since = q.segments[0].since

@@ -146,6 +146,16 @@ func TestFullReceiptsStillAdmitTheAwaitedRecord(t *testing.T) {
 	l.checkWritten("A", order)
 }
 
+func TestFullReceiptsAskForAFlush(t *testing.T) {
+	l := newLarge(t, plainStream, minLedgerBytes)
+	for err := error(nil); err == nil; {
+		part := l.part(arrival{"A", 0})
+		part.Batch += strings.Repeat("k", 100_000)
+		err = l.send(part)
+	}
+	equal(t, "the backlog is full", l.stream().Backlog().Full, true)
+}
+
 func TestFullGroupsRefuseOnlyNewOnes(t *testing.T) {
 	l := newLarge(t, orderedStream, 1<<20)
 	name := func(i int) string { return fmt.Sprint(i, strings.Repeat("g", 100_000)) }
