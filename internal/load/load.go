@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,6 +71,7 @@ type Loader struct {
 	options    Options
 	stream     api.Stream
 	columns    []string
+	numeric    []string
 	columnsErr error // matters only for CSV
 }
 
@@ -87,6 +89,9 @@ func New(ctx context.Context, gateway *client.Client, options Options) (*Loader,
 	table, l.columnsErr = gateway.Table(ctx, target.Table)
 	for _, column := range table.Columns {
 		l.columns = append(l.columns, column.Name)
+		if strings.HasPrefix(column.Type, "INT") || slices.Contains([]string{"FLOAT", "DOUBLE", "DECIMAL"}, column.Type) {
+			l.numeric = append(l.numeric, column.Name)
+		}
 	}
 	if l.options.Parallel == 0 {
 		l.options.Parallel = defaultParallel
@@ -120,7 +125,7 @@ func (l *Loader) requestIsUnit() bool {
 
 func (l *Loader) split(file io.Reader, path string, begun entry) (*split.Splitter, error) {
 	splitter, err := split.New(file, split.Options{
-		Name: path, ContentType: l.options.ContentType, Definition: l.stream.Definition, Columns: l.columns,
+		Name: path, ContentType: l.options.ContentType, Definition: l.stream.Definition, Columns: l.columns, NumericColumns: l.numeric,
 		ChunkBytes: begun.BatchBytes, ChunkRecords: begun.BatchRecords, Whole: l.requestIsUnit(),
 	})
 	if errors.Is(err, split.ErrNoColumns) {

@@ -35,6 +35,7 @@ type csvFile struct {
 	headings  [][]byte
 	hasHeader bool
 	records   int
+	numbers   *numberStyle // only in a file of semicolons
 }
 
 func csvFormat(text io.Reader, media string, options Options) (format, error) {
@@ -59,6 +60,9 @@ func csvFormat(text io.Reader, media string, options Options) (format, error) {
 		f.useColumns(settings.Columns, delimiters)
 	default:
 		result.prefix, err = f.findHeader(delimiters, options)
+	}
+	if f.rows.Delimiter == ';' {
+		f.numbers = newNumberStyle(f.headings, options)
 	}
 	return result, err
 }
@@ -155,6 +159,11 @@ func (f *csvFile) record() (piece, error) {
 			return piece{}, notUTF8(line)
 		case !f.repeatsHeader():
 			f.records++
+			if f.numbers != nil {
+				if err := f.numbers.check(f.rows.Cells, line); err != nil {
+					return piece{}, err
+				}
+			}
 			return piece{data: f.rows.Row(), records: 1, line: line}, nil
 		}
 	}

@@ -41,6 +41,8 @@ type Options struct {
 	ContentType string             // overrides Name, and may have a charset
 	Definition  *stream.Definition // of the stream that the chunks are for; may be nil
 	Columns     []string           // the table's, which tell a CSV header from a title above it
+	// NumericColumns are those of Columns in which a CSV number with a decimal comma is refused.
+	NumericColumns []string
 	// A chunk ends with the record, or Avro block, that reaches either of these.
 	ChunkBytes, ChunkRecords int
 	Whole                    bool // make one chunk

@@ -19,10 +19,32 @@ import (
 
 const maxFileBytes = 4 << 20
 
-var (
-	startsAsJSON  = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"`)
-	bareTemplates = regexp.MustCompile(`[{\[,][^"'\n]*\$\{`)
-)
+var startsAsJSON = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"`)
+
+// slips are the usual causes of YAML's errors, which name none of them.
+var slips = []struct {
+	sign *regexp.Regexp
+	hint string
+}{
+	{regexp.MustCompile(`[{\[,][^"'\n]*\$\{`), `needs its template in quotes, as it is inside { } or [ ]: "${name}"`},
+	{regexp.MustCompile(`(?m)^ *\t`), "is indented with a tab; use spaces"},
+	{regexp.MustCompile(`(?m)(:|^ *)\x{a0}`), "has a no-break space; use a plain one"},
+	{regexp.MustCompile("(?m)^```"), "is a Markdown fence; remove it"},
+	{regexp.MustCompile(`(?m)^[ \t]*//`), "is a // comment, which neither JSON nor YAML has"},
+}
+
+func withHint(err error, text []byte) error {
+	for _, slip := range slips {
+		if at := slip.sign.FindIndex(text); at != nil {
+			return fmt.Errorf("%w (line %d %s)", err, lineAt(text, at[0]), slip.hint)
+		}
+	}
+	return err
+}
+
+func lineAt(text []byte, offset int) int {
+	return 1 + bytes.Count(text[:min(offset, len(text))], []byte("\n"))
+}
 
 // Document is one well-formed stream.
 type Document struct {
@@ -70,8 +92,7 @@ func jsonValues(text []byte) ([]json.RawMessage, error) {
 	for decoder := jsontext.NewDecoder(bytes.NewReader(text)); ; {
 		value, err := decoder.ReadValue()
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-			line := 1 + bytes.Count(text[:min(int(syntax.ByteOffset), len(text))], []byte("\n"))
-			return nil, fmt.Errorf("line %d is not valid JSON: %w", line, syntax.Err)
+			return nil, fmt.Errorf("line %d is not valid JSON: %w", lineAt(text, int(syntax.ByteOffset)), syntax.Err)
 		}
 		if errors.Is(err, io.EOF) {
 			return values, nil
@@ -91,10 +112,8 @@ func yamlValues(text []byte) ([]json.RawMessage, error) {
 		switch {
 		case errors.Is(err, io.EOF):
 			return values, nil
-		case err != nil && bareTemplates.Match(text):
-			return nil, fmt.Errorf(`%w (inside { } or [ ], put a template in quotes: "${name}")`, err)
 		case err != nil:
-			return nil, err
+			return nil, withHint(err, text)
 		}
 		keepAsText(&node)
 		var value any

@@ -49,7 +49,11 @@ func TestFaultsAreNamed(t *testing.T) {
 		"{\"table\": \"t\",\n\"table\": \"u\"}":      "line 2 is not valid JSON",
 		`{"table": "t"`:                              "line 1 is not valid JSON",
 		"table: t\n---\noperation: upsert":           "stream 2 of 2: table is missing",
-		"table: t\nsequence: {group: ${device}}":     "put a template in quotes",
+		"table: t\nsequence: {group: ${device}}":     "line 2 needs its template in quotes",
+		"table: t\nflush:\n\tmode: x":                "line 3 is indented with a tab",
+		"table:\u00a0t\noperation: upsert":           "line 1 has a no-break space",
+		"```yaml\ntable: t\n```":                     "line 1 is a Markdown fence",
+		"// orders\n{\n\"table\": \"t\"}":            "line 1 is a // comment",
 		"just words":                                 "a set of keys",
 		"table: t\n#" + strings.Repeat("x", 4<<20+1): "at most 4MiB",
 	} {
