@@ -25,7 +25,7 @@ func incompatible(name, address string, cause error) api.Finding {
 		Code: api.FindingIncompatible, Severity: api.SeverityError, Node: name,
 		Problem: fmt.Sprintf("The handshake with %s fails (%v).", address, cause),
 		Remedy: "Check that this is the node's --cluster-listen port and not its HTTP port, that `gateway version` agrees on both nodes, " +
-			"and that both have the same --cluster-tls-ca and a certificate for their advertised host.",
+			"and that both have the same --cluster-tls-ca and an unexpired certificate signed by it.",
 	}
 }
 

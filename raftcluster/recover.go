@@ -111,6 +111,7 @@ func (s *salvage) plan() Recovery {
 			plan.Dropped = append(plan.Dropped, member.Name)
 		}
 	}
+	slices.Sort(plan.Dropped)
 	for number := layout.Primary; number < len(s.sources); number++ {
 		if s.sources[number] == nil {
 			plan.LostPartitions = append(plan.LostPartitions, number-1)
