@@ -74,10 +74,25 @@ func (s *Server) authorize(r *request) error {
 	return nil
 }
 
+// audit logs who asked for an admin action, allowed or not. Callers without a
+// token are only counted, or anyone could fill the disk.
+func (s *Server) audit(r *request, status int) {
+	if !r.route.needs.audited || r.caller == nil {
+		return
+	}
+	path := r.Path()
+	// Only a query that was accepted is known to hold no misplaced secret. pprof accepts any.
+	if query := r.Context().QueryArgs(); query.Len() > 0 && status < http.StatusBadRequest && strings.HasPrefix(path, "/v1/") {
+		path += "?" + query.String()
+	}
+	s.config.Logger.Info("admin action", "who", r.caller.Name, "from", r.IP(), "method", r.Method(), "path", path, "status", status)
+}
+
 // refuseOtherSites keeps a page in someone's browser from using their access to the gateway.
 func (s *Server) refuseOtherSites(r *request) error {
 	host, origin, site := string(r.Request().Host()), r.Get(fiber.HeaderOrigin), r.Get("Sec-Fetch-Site")
-	changes := r.Method() != http.MethodGet && r.Method() != http.MethodHead
+	// An admin's GET counts too, since it can start a profile.
+	changes := r.route.needs.audited || r.Method() != http.MethodGet && r.Method() != http.MethodHead
 	foreign := site != "" && site != "same-origin" && site != "none"
 	if site == "" && origin != "" {
 		parsed, err := url.Parse(origin)

@@ -32,7 +32,7 @@ func New[T any](logger *slog.Logger, parse func(contents [][]byte) (T, error), p
 	return value, err
 }
 
-// Get returns the last good value: a half-written or broken file changes nothing.
+// Get returns the last good value: a missing or broken file changes nothing.
 func (v *Value[T]) Get() T {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -42,7 +42,7 @@ func (v *Value[T]) Get() T {
 	v.checkedAt = time.Now()
 	changed, err := v.load()
 	switch {
-	case changed:
+	case err == nil && (changed || v.complaint != ""):
 		v.complaint = ""
 		v.logger.Info("files reloaded", "files", v.paths)
 	case err != nil && err.Error() != v.complaint:
