@@ -29,7 +29,12 @@ func newServeCommand() *cobra.Command {
 			// The collector gets the rest, for what the runtime does not count.
 			debug.SetMemoryLimit(int64(given.MaxMemory) / 8 * 7)
 		}
-		return node.Run(command.Context(), given, newLogger(given))
+		logger := newLogger(given)
+		logger.Info("starting", "version", buildVersion())
+		for _, risk := range given.Risks() {
+			logger.Warn(risk)
+		}
+		return node.Run(command.Context(), given, logger)
 	}
 	return command
 }

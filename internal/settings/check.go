@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/kudugateway/kudu-gateway/internal/stream"
@@ -45,7 +47,7 @@ func (s *Settings) check() error {
 	}
 	return cmp.Or(
 		checkAddress("listen", s.Listen), checkAddress("cluster-listen", s.ClusterListen),
-		s.checkValues(), s.checkSecurity(),
+		s.checkValues(), s.checkURL(), s.checkSecurity(),
 		stream.OneOf("--log-level", s.LogLevel, "debug", "info", "warn", "error"),
 		stream.OneOf("--log-format", s.LogFormat, "text", "json"),
 	)
@@ -55,6 +57,8 @@ func (s *Settings) checkValues() error {
 	switch {
 	case len(s.Kudu.Masters) == 0:
 		return errors.New("--kudu-masters is missing; to try the gateway without a Kudu of your own, run `gateway demo`")
+	case slices.Contains(s.Kudu.Masters, "") || slices.Contains(s.Peers, ""):
+		return errors.New("--kudu-masters and --peers cannot have an empty entry")
 	case len(s.Peers) > 0 && s.Join != "":
 		return errors.New("--peers founds a cluster and --join enters one: give only one of them")
 	case s.Partitions < 1 || s.Partitions > maxPartitions:
@@ -71,6 +75,15 @@ func (s *Settings) checkValues() error {
 	return nil
 }
 
+// checkURL does not quote the URL, which it may refuse for holding a password.
+func (s *Settings) checkURL() error {
+	parsed, err := url.Parse(s.URL)
+	if s.URL != "" && (err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" || parsed.User != nil) {
+		return errors.New("--advertise-url must be like https://gateway-1.example.com:8080, without a user or password")
+	}
+	return nil
+}
+
 func (s *Settings) checkSecurity() error {
 	clusterTLS := s.ClusterTLSCert != ""
 	switch {
@@ -79,10 +92,29 @@ func (s *Settings) checkSecurity() error {
 	case clusterTLS != (s.ClusterTLSKey != "") || clusterTLS != (s.ClusterTLSCA != ""):
 		return errors.New("--cluster-tls-cert, --cluster-tls-key and --cluster-tls-ca go together")
 	case s.Insecure:
-	case !s.ListensOnLoopback() && s.TokensFile == "":
+	case s.httpIsOpen():
 		return fmt.Errorf("--listen %s lets anyone on the network write and administer: add --tokens-file, or --insecure", s.Listen)
-	case !onLoopback(s.ClusterListen) && !clusterTLS:
+	case s.clusterIsOpen():
 		return fmt.Errorf("--cluster-listen %s lets anyone on the network act as a node: add the --cluster-tls settings, or --insecure", s.ClusterListen)
 	}
 	return nil
+}
+
+func (s *Settings) httpIsOpen() bool { return !s.ListensOnLoopback() && s.TokensFile == "" }
+func (s *Settings) clusterIsOpen() bool {
+	return !onLoopback(s.ClusterListen) && s.ClusterTLSCert == ""
+}
+
+// Risks lists what the settings leave open to the network.
+func (s *Settings) Risks() (risks []string) {
+	if s.httpIsOpen() {
+		risks = append(risks, "anyone who reaches --listen can write and administer; add --tokens-file")
+	}
+	if s.clusterIsOpen() {
+		risks = append(risks, "anyone who reaches --cluster-listen can act as a node; add the --cluster-tls settings")
+	}
+	if !s.ListensOnLoopback() && s.TokensFile != "" && s.TLSCert == "" {
+		risks = append(risks, "tokens cross the network in the clear; add --tls-cert and --tls-key, unless a proxy in front does TLS")
+	}
+	return risks
 }

@@ -2,8 +2,9 @@ package settings
 
 import (
 	"bytes"
-	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"regexp"
@@ -11,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
-	"sigs.k8s.io/yaml"
+	"go.yaml.in/yaml/v3"
 )
 
 const variablePrefix = "GATEWAY_"
@@ -43,12 +44,16 @@ func (s *Settings) Complete(flags *pflag.FlagSet, environment []string) error {
 	return s.check()
 }
 
+func lookUp(flags *pflag.FlagSet, name string) (*pflag.Flag, error) {
+	if flag := flags.Lookup(name); flag != nil && name != "help" {
+		return flag, nil
+	}
+	return nil, fmt.Errorf("there is no setting %q; `gateway serve --help` lists them", name)
+}
+
 func setUnlessGiven(flags *pflag.FlagSet, name, value string) error {
-	switch flag := flags.Lookup(name); {
-	case flag == nil || name == "help":
-		return fmt.Errorf("there is no setting %q; `gateway serve --help` lists them", name)
-	case flag.Changed:
-		return nil
+	if flag, err := lookUp(flags, name); err != nil || flag.Changed {
+		return err
 	}
 	return flags.Set(name, value)
 }
@@ -58,27 +63,45 @@ func readFile(flags *pflag.FlagSet, path string) error {
 	if err != nil {
 		return err
 	}
-	var values map[string]json.RawMessage
-	if err := yaml.UnmarshalStrict(data, &values); err != nil {
-		return err
+	// Nodes keep the text as it is written: a node id of 010 or no must not become 8 or false.
+	var values map[string]yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	if err := decoder.Decode(&values); err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("expected lines like `listen: 127.0.0.1:8080`: %w", err)
 	}
+	if !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF) {
+		return errors.New("it holds more than one YAML document")
+	}
+	keys := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if err := setUnlessGiven(flags, flagName(key), flagText(values[key])); err != nil {
-			return err
+		name, value := flagName(key), values[key]
+		if keys[name] != "" {
+			return fmt.Errorf("%s and %s are the same setting", keys[name], key)
+		}
+		keys[name] = key
+		if err := setFromFile(flags, name, &value); err != nil {
+			return fmt.Errorf("line %d: %s: %w", value.Line, key, err)
 		}
 	}
 	return nil
 }
 
-// flagText spells a YAML value as it would be on the command line.
-func flagText(value json.RawMessage) string {
-	var list []string
-	if json.Unmarshal(value, &list) == nil {
-		return strings.Join(list, ",")
+func setFromFile(flags *pflag.FlagSet, name string, value *yaml.Node) error {
+	flag, err := lookUp(flags, name)
+	if err != nil {
+		return err
 	}
 	var text string
-	if json.Unmarshal(value, &text) == nil {
-		return text
+	var list []string
+	switch _, takesList := flag.Value.(pflag.SliceValue); {
+	case name == "config":
+		return errors.New("one file cannot name another")
+	case value.ShortTag() == "!!null":
+		return errors.New("it has no value")
+	case takesList && value.Decode(&list) == nil:
+		text = strings.Join(list, ",")
+	case value.Decode(&text) != nil:
+		return fmt.Errorf("expected a value of the type %s", flag.Value.Type())
 	}
-	return string(bytes.TrimSpace(value))
+	return setUnlessGiven(flags, name, text)
 }
