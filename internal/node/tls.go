@@ -1,6 +1,7 @@
 package node
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -54,6 +55,9 @@ func clusterConfig(given *settings.Settings, logger *slog.Logger) (*tls.Config, 
 	if err != nil {
 		return nil, fmt.Errorf("--cluster-tls-ca: %w", err)
 	}
+	if err := verifyOwn(pair.Get(), authority.Get()); err != nil {
+		return nil, fmt.Errorf("--cluster-tls-cert fails against --cluster-tls-ca, so other nodes would refuse it: %w", err)
+	}
 	return &tls.Config{
 		MinVersion:           tls.VersionTLS13,
 		GetCertificate:       func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return pair.Get(), nil },
@@ -64,16 +68,31 @@ func clusterConfig(given *settings.Settings, logger *slog.Logger) (*tls.Config, 
 	}, nil
 }
 
+func verifyOwn(pair *tls.Certificate, authority *x509.CertPool) error {
+	chain, err := x509.ParseCertificates(bytes.Join(pair.Certificate, nil))
+	if err != nil {
+		return err
+	}
+	return verifyChain(chain, authority)
+}
+
+// verifyPeer fails with crypto/tls's own type, by which the doctor tells a refusal from an outage.
 func verifyPeer(chain []*x509.Certificate, authority *x509.CertPool) error {
+	if err := verifyChain(chain, authority); err != nil {
+		cause := fmt.Errorf("the other node's certificate fails against --cluster-tls-ca: %w", err)
+		return &tls.CertificateVerificationError{UnverifiedCertificates: chain, Err: cause}
+	}
+	return nil
+}
+
+func verifyChain(chain []*x509.Certificate, authority *x509.CertPool) error {
 	if len(chain) == 0 {
-		return errors.New("the other node showed no certificate")
+		return errors.New("there is no certificate")
 	}
 	options := x509.VerifyOptions{Roots: authority, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}}
 	for _, intermediate := range chain[1:] {
 		options.Intermediates.AddCert(intermediate)
 	}
-	if _, err := chain[0].Verify(options); err != nil {
-		return fmt.Errorf("the other node's certificate fails against --cluster-tls-ca: %w", err)
-	}
-	return nil
+	_, err := chain[0].Verify(options)
+	return err
 }
