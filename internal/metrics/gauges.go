@@ -33,7 +33,7 @@ func (m *Metrics) Watch(state func() State) {
 		gauge := func(name, help string, labels prometheus.Labels, value float64) {
 			out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, value)
 		}
-		now := state()
+		now := m.readAndPrune(state)
 		gauge("gateway_ready", "1 while the node has a quorum and has caught up.", nil, oneIf(now.Ready))
 		gauge("gateway_primary", "1 on the primary.", nil, oneIf(now.Primary))
 		gauge("gateway_partitions_owned", "Partitions that this node owns.", nil, float64(now.Owned))
@@ -42,9 +42,26 @@ func (m *Metrics) Watch(state func() State) {
 			gauge("gateway_queue_bytes", "Rows and dead letters not yet in Kudu.", labels, float64(load.QueuedBytes))
 			gauge("gateway_queued_records", "Records whose turn has come.", labels, float64(load.Totals.Queued))
 			gauge("gateway_waiting_records", "Records that wait for their turn.", labels, float64(load.Totals.Waiting))
+			gauge("gateway_waiting_bytes", "Size of the records that wait for their turn.", labels, float64(load.WaitingBytes))
 			gauge("gateway_oldest_record_age_seconds", "Age of the oldest queued record.", labels, load.OldestSeconds)
 			gauge("gateway_queued_dead_letters", "Dead letters not yet in their table.", labels, float64(load.DeadLettersQueued))
 			gauge("gateway_stream_stalled", "1 while a partition cannot write.", labels, oneIf(load.Stall != ""))
 		}
 	}))
+}
+
+// readAndPrune drops the series of streams that were deleted while this node owned
+// no partition, and so was not told. It lists them first, to spare one made meanwhile.
+func (m *Metrics) readAndPrune(state func() State) State {
+	var counted []string
+	for name := range m.streams.Range {
+		counted = append(counted, name.(string))
+	}
+	now := state()
+	for _, name := range counted {
+		if _, exists := now.Streams[name]; !exists && now.Owned > 0 {
+			m.Forget(name)
+		}
+	}
+	return now
 }

@@ -5,6 +5,7 @@ package metrics
 import (
 	"net/http"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -23,6 +24,7 @@ type Metrics struct {
 	flushes     *prometheus.HistogramVec
 	elections   *prometheus.CounterVec
 	kuduRetries *prometheus.CounterVec
+	streams     sync.Map // the names that have series
 }
 
 // New registers the counters and histograms.
@@ -53,6 +55,7 @@ func (m *Metrics) Handler() http.Handler {
 
 // Verdicts counts what changed between two of a stream's totals.
 func (m *Metrics) Verdicts(stream string, before, after api.Counts) {
+	m.streams.LoadOrStore(stream, nil)
 	for _, outcome := range [...]struct {
 		name  string
 		count int
@@ -63,7 +66,7 @@ func (m *Metrics) Verdicts(stream string, before, after api.Counts) {
 		{api.StatusUnconfirmed, after.Unconfirmed - before.Unconfirmed},
 	} {
 		// Zeros too, so that a rate sees the first failure.
-		m.records.WithLabelValues(stream, outcome.name).Add(float64(outcome.count))
+		m.records.WithLabelValues(stream, outcome.name).Add(float64(max(0, outcome.count)))
 	}
 }
 
@@ -74,6 +77,7 @@ func (m *Metrics) Request(route string, status int, took time.Duration) {
 
 // Flush records a finished flush.
 func (m *Metrics) Flush(stream string, took time.Duration) {
+	m.streams.LoadOrStore(stream, nil)
 	m.flushes.WithLabelValues(stream).Observe(took.Seconds())
 }
 
@@ -85,6 +89,7 @@ func (m *Metrics) KuduRetry(reason string) { m.kuduRetries.WithLabelValues(reaso
 
 // Forget drops the series of a deleted stream.
 func (m *Metrics) Forget(stream string) {
+	m.streams.Delete(stream)
 	m.records.DeletePartialMatch(prometheus.Labels{"stream": stream})
 	m.flushes.DeleteLabelValues(stream)
 }
