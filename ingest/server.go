@@ -15,6 +15,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/ingest/internal/access"
 	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
 	"github.com/kudugateway/kudu-gateway/ingest/internal/intake"
+	"github.com/kudugateway/kudu-gateway/ingest/internal/source"
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
 	"github.com/kudugateway/kudu-gateway/internal/metrics"
 	"github.com/kudugateway/kudu-gateway/internal/partition"
@@ -46,11 +47,12 @@ type Config struct {
 
 // Server answers one node's HTTP requests.
 type Server struct {
-	config Config
-	app    *fiber.App
-	intake *intake.Intake
-	memory *budget.Budget
-	tokens *access.Tokens // nil on an open node
+	config  Config
+	app     *fiber.App
+	intake  *intake.Intake
+	sources *source.Sources
+	memory  *budget.Budget
+	tokens  *access.Tokens // nil on an open node
 	// running ends when the server starts to stop, which cuts long waits short.
 	running context.Context
 	stop    context.CancelFunc
@@ -71,6 +73,9 @@ func New(config Config) (*Server, error) {
 		Catalog: config.Catalog, Partitions: config.Partitions, Kudu: config.Kudu, Logger: config.Logger,
 		Limits: codecs.Limits{MaxInflated: int64(given.MaxInflated), MaxDepth: given.MaxDepth}, MaxRowBytes: int64(given.MaxRows),
 	})
+	s.sources = &source.Sources{
+		Root: given.SourceRoot, Cluster: config.Cluster, Catalog: config.Catalog, Intake: s.intake, Memory: s.memory, Logger: config.Logger,
+	}
 	s.app = fiber.New(fiber.Config{
 		// Bodies are streamed, so that one is read only once it is authorized and fits the budget.
 		StreamRequestBody: true, DisablePreParseMultipartForm: true,
@@ -91,6 +96,9 @@ func (s *Server) Serve(listener net.Listener, secure *tls.Config) error {
 	}
 	return s.app.Listener(listener)
 }
+
+// RunSources loads the streams' directories until ctx ends. Only the primary may run it.
+func (s *Server) RunSources(ctx context.Context) { s.sources.Run(ctx) }
 
 // Shutdown answers the requests under way, with what is known so far, and stops.
 func (s *Server) Shutdown(ctx context.Context) error {

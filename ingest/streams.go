@@ -87,11 +87,27 @@ func (s *Server) describeStream(current *catalog.Stream, load api.Load, unreacha
 		load.Stall = err.Error()
 	}
 	definition := *current.Definition
-	if registry, err := url.Parse(definition.SchemaRegistry); err == nil && registry.User != nil {
-		definition.SchemaRegistry = registry.Redacted()
+	definition.SchemaRegistry = withoutSecrets(definition.SchemaRegistry)
+	return api.Stream{Name: current.Name, Definition: &definition, Status: api.StreamStatus{
+		ID: fmt.Sprintf("%016x", current.Incarnation), Paused: current.Paused, Load: load,
+		Unreachable: unreachable, Source: s.sources.Status(current),
+	}}
+}
+
+// withoutSecrets hides a password, a key that stands as the user's name, and a query.
+func withoutSecrets(address string) string {
+	const hidden = "xxxxx" // as url.Redacted has it
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return hidden
 	}
-	status := api.StreamStatus{ID: fmt.Sprintf("%016x", current.Incarnation), Paused: current.Paused, Load: load, Unreachable: unreachable}
-	return api.Stream{Name: current.Name, Definition: &definition, Status: status}
+	if _, hasPassword := parsed.User.Password(); parsed.User != nil && !hasPassword {
+		parsed.User = url.User(hidden)
+	}
+	if parsed.RawQuery != "" {
+		parsed.RawQuery = hidden
+	}
+	return parsed.Redacted()
 }
 
 // parseDefinition also takes what GET answers, so that it can be edited and put back.
@@ -159,9 +175,12 @@ func (s *Server) define(ctx context.Context, name string, current *catalog.Strea
 		if err := current.Definition.CheckChange(definition); err != nil {
 			return nil, api.NewProblem(http.StatusConflict, err.Error())
 		}
-		if registry, err := url.Parse(current.Definition.SchemaRegistry); err == nil && registry.Redacted() == definition.SchemaRegistry {
+		if withoutSecrets(current.Definition.SchemaRegistry) == definition.SchemaRegistry {
 			definition.SchemaRegistry = current.Definition.SchemaRegistry
 		}
+	}
+	if err := s.sources.Check(name, definition.Source); err != nil {
+		return nil, badRequest(err)
 	}
 	opening, cancel := context.WithTimeout(ctx, kuduPatience)
 	defer cancel()

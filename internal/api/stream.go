@@ -63,10 +63,11 @@ func (l *Load) Add(other Load) {
 
 // SourceStatus is what a stream's directory source is doing.
 type SourceStatus struct {
-	File     string `json:"file,omitempty"`
-	Loaded   int    `json:"files_loaded"`
-	SetAside int    `json:"files_set_aside"`
-	Error    string `json:"error,omitempty"`
+	File         string `json:"file,omitempty"`
+	Loaded       int    `json:"files_loaded"`
+	SetAside     int    `json:"files_set_aside"`
+	LastSetAside string `json:"last_set_aside,omitempty"` // its name and the reason
+	Error        string `json:"error,omitempty"`
 }
 
 // Group is an order group, a counter, or both.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/ingest"
@@ -89,6 +90,9 @@ func defaultURL(given *settings.Settings, bound net.Addr) string {
 	if net.ParseIP(host).IsUnspecified() {
 		host, _, _ = net.SplitHostPort(cmp.Or(given.Advertise, given.ClusterListen))
 	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host, _ = os.Hostname()
+	}
 	scheme := "http://"
 	if given.TLSCert != "" {
 		scheme = "https://"
@@ -135,7 +139,7 @@ func (n *node) wire() (*ingest.Server, error) {
 	}
 	n.host.Start(partition.Services{
 		Client: partitions, Catalog: streams, Writer: writer, Metrics: n.metrics, Logger: n.logger,
-		Memory: n.given.QueueMemory(), PrimaryJobs: []func(context.Context){streams.FollowTables},
+		Memory: n.given.QueueMemory(), PrimaryJobs: []func(context.Context){streams.FollowTables, server.RunSources},
 	})
 	n.metrics.Watch(func() metrics.State {
 		state := n.host.State()

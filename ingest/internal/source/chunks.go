@@ -1,0 +1,180 @@
+package source
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/codecs"
+	"github.com/kudugateway/kudu-gateway/ingest/internal/intake"
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/catalog"
+	"github.com/kudugateway/kudu-gateway/internal/split"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+)
+
+const (
+	fileAttribute   = "source.file"
+	checkpointEvery = 2 * time.Second
+)
+
+func newJob(current *catalog.Stream, file listed) *job {
+	j := &job{
+		Directory: current.Definition.Source.Directory, Name: []byte(file.name), content: content{stamp: file.stamp},
+		Settings: current.Settings, ChunkBytes: split.DefaultChunkBytes, ChunkRecords: split.DefaultChunkRecords,
+	}
+	for _, column := range current.Schema.Columns() {
+		j.Columns = append(j.Columns, column.Name)
+	}
+	return j
+}
+
+func (j *job) definition() (*stream.Definition, error) {
+	definition := new(stream.Definition)
+	return definition, json.Unmarshal(j.Settings, definition)
+}
+
+// eachChunk cuts the file the same way on every node, and returns the digest of its bytes.
+func (j *job) eachChunk(dir *directory, visit func(*split.Chunk) error) ([]byte, error) {
+	definition, err := j.definition()
+	if err != nil {
+		return nil, err
+	}
+	file, err := dir.root.Open(string(j.Name))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	hash := sha256.New()
+	input := io.TeeReader(io.LimitReader(file, j.Size), hash)
+	splitter, err := split.New(input, split.Options{
+		Name: string(j.Name), Definition: definition, Columns: j.Columns, ChunkBytes: j.ChunkBytes, ChunkRecords: j.ChunkRecords,
+		Whole: definition.Outbound == stream.BatchOutput && definition.EnforceOrder == nil,
+	})
+	for err == nil {
+		var chunk *split.Chunk
+		if chunk, err = splitter.Next(); errors.Is(err, io.EOF) {
+			_, err = io.Copy(io.Discard, input)
+			return hash.Sum(nil), err
+		} else if err == nil {
+			err = visit(chunk)
+		}
+	}
+	return nil, err
+}
+
+// write sends a chunk under its cursor, or only tries it if that is 0.
+func (l *loader) write(ctx context.Context, j *job, chunk *split.Chunk, cursor uint64) error {
+	claim := l.Memory.Claim()
+	defer claim.Release()
+	if err := errors.Join(ctx.Err(), claim.Grow(int64(len(chunk.Data)))); err != nil {
+		return err
+	}
+	_, err := l.Intake.Write(ctx, &intake.Request{
+		Stream: l.name, Incarnation: l.incarnation, Data: chunk.Data, ContentType: chunk.ContentType,
+		Attributes: map[string]string{fileAttribute: j.label()}, Claim: claim, Wait: new(time.Duration),
+		Key: fmt.Sprintf("%s:%d:%d", j.label(), chunk.FirstRecord, cursor), Cursor: cursor, DryRun: cursor == 0,
+	})
+	return err
+}
+
+// examine reads the whole file first, so that nothing of a broken one is written.
+func (l *loader) examine(ctx context.Context, dir *directory, j *job) (err error) {
+	j.Digest, err = j.eachChunk(dir, func(chunk *split.Chunk) error {
+		j.Chunks++
+		err := l.write(ctx, j, chunk, 0)
+		if err != nil && chunk.FirstRecord > 0 {
+			return fmt.Errorf("in the part after record %d: %w", chunk.FirstRecord, err)
+		}
+		return err
+	})
+	if blamesFile(err) {
+		j.Chunks, j.Broken = 0, err.Error()
+		return nil
+	}
+	return err
+}
+
+func blamesFile(err error) bool {
+	if problem, is := errors.AsType[*api.Problem](err); is {
+		return problem.Status < http.StatusInternalServerError
+	}
+	return errors.Is(err, split.ErrMalformed) || errors.Is(err, codecs.ErrMalformed) ||
+		errors.Is(err, codecs.ErrTooLarge) || errors.Is(err, codecs.ErrUnsupported)
+}
+
+// send has the rest of the current job's chunks accepted, or marks it broken.
+func (l *loader) send(ctx context.Context, dir *directory, state *progress) error {
+	j := state.Current
+	if changed, err := j.replaced(dir); changed || err != nil {
+		return err
+	}
+	saved := time.Now()
+	digest, err := j.eachChunk(dir, func(chunk *split.Chunk) error {
+		switch {
+		case chunk.Number < j.Accepted:
+			return nil
+		case chunk.Number >= j.Chunks: // its number would be the next file's
+			return split.ErrMalformed
+		}
+		if err := l.insist(ctx, state, chunk); err != nil {
+			return err
+		}
+		if j.Accepted++; time.Since(saved) < checkpointEvery || j.Accepted == j.Chunks {
+			return nil
+		}
+		saved = time.Now()
+		return l.store.save(ctx, state)
+	})
+	if errors.Is(err, split.ErrMalformed) || err == nil && !bytes.Equal(digest, j.Digest) {
+		return j.giveUp(dir)
+	}
+	return err
+}
+
+// insist waits out a full queue or an election with the chunk in hand, to spare reading the file again.
+func (l *loader) insist(ctx context.Context, state *progress, chunk *split.Chunk) error {
+	for {
+		err := l.write(ctx, state.Current, chunk, state.Cursor+uint64(chunk.Number)+1)
+		if ctx.Err() != nil || l.current() == nil {
+			return errors.Join(err, context.Canceled)
+		}
+		if l.report(ctx, state, err); err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(retryEvery):
+		}
+	}
+}
+
+// replaced gives the job up if the file is no longer the one that was examined.
+func (j *job) replaced(dir *directory) (bool, error) {
+	now, err := dir.stamp(string(j.Name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, fmt.Errorf("%q is gone, or this node cannot see it, and it is only partly loaded: "+
+			"put it back, or put an empty file in its place to give up the rest", j.Name)
+	}
+	if err != nil || now == j.stamp {
+		return false, err
+	}
+	digest, err := dir.digest(string(j.Name), j.Size)
+	if err != nil || bytes.Equal(digest, j.Digest) {
+		return false, err
+	}
+	return true, j.giveUp(dir)
+}
+
+func (j *job) giveUp(dir *directory) (err error) {
+	j.Broken = "the file changed while it was being loaded; some of its records may be in the table"
+	j.stamp, err = dir.stamp(string(j.Name))
+	return err
+}
