@@ -30,6 +30,9 @@ func (o *owner) pace(ctx context.Context, name string) {
 	})
 }
 
+// crowdedAt is the size of the partition's state from which streams with a queue are refused.
+func (o *owner) crowdedAt() int64 { return o.memory - o.memory/4 }
+
 // admit decides on a part, given the bytes already drafted for all streams.
 func (o *owner) admit(t *task, drafted int64) (repeat bool, err error) {
 	l, part := o.lanes[t.command.Stream], t.command.Append
@@ -42,7 +45,7 @@ func (o *owner) admit(t *task, drafted int64) (repeat bool, err error) {
 	// A stream that keeps up gets some slack, or stalled ones could lock it out.
 	limit := o.memory
 	if l.state.Backlog().Bytes+l.arrivingBytes > 0 {
-		limit -= limit / 4
+		limit = o.crowdedAt()
 	}
 	if o.machine.Bytes()+drafted >= limit {
 		return false, fmt.Errorf("%w: a partition's streams together fill its %s of --max-memory", journal.ErrFull, stream.Size(o.memory))

@@ -87,8 +87,10 @@ func (l *lane) planVerdicts(next *draft) {
 	l.verdicts, l.arrivingRows, l.arrivingBytes = nil, 0, 0
 }
 
-func (l *lane) planFlushes(next *draft) {
+func (l *lane) planFlushes(next *draft, crowded bool) {
 	backlog := l.state.Backlog()
+	// Or streams under MANUAL_FLUSH could fill the partition together, and none would flush.
+	backlog.Full = backlog.Full || crowded
 	if l.cutting && backlog.OpenFlush == 0 {
 		l.seat.Release() // the cut found too few rows
 	}

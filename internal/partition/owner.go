@@ -155,8 +155,9 @@ func (o *owner) plan(ctx context.Context) (next *draft, due bool) {
 		l.planVerdicts(next)
 	}
 	o.planTasks(next)
+	crowded := o.machine.Bytes() >= o.crowdedAt()
 	for _, l := range o.lanes {
-		l.planFlushes(next)
+		l.planFlushes(next, crowded)
 		l.renewReceipts(next)
 	}
 	if deadline, running := o.machine.Deadline(); running {
