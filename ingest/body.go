@@ -41,15 +41,25 @@ type body struct {
 	pooled *[]byte
 }
 
+// release may be called more than once.
 func (b *body) release() {
+	b.data = nil
 	b.claim.Release()
-	bodyBuffers.Put(b.pooled)
+	if b.pooled != nil {
+		bodyBuffers.Put(b.pooled)
+		b.pooled = nil
+	}
+}
+
+func hasBody(c *fiber.Ctx) bool {
+	const chunked = -1
+	length := c.Request().Header.ContentLength()
+	return length > 0 || length == chunked
 }
 
 // closeIfUnread ends a connection whose request was answered before its body was read.
 func closeIfUnread(c *fiber.Ctx) {
-	length := c.Request().Header.ContentLength()
-	if (length > 0 || length == -1) && c.Locals(bodyReadKey) == nil {
+	if hasBody(c) && c.Locals(bodyReadKey) == nil {
 		c.Context().SetConnectionClose()
 		lingerOnClose(c.Context().Conn())
 	}
@@ -170,6 +180,8 @@ func (b *body) inflate(encoding string, limit stream.Size) (err error) {
 		return err
 	case errors.Is(err, errPastLimit):
 		return api.Problemf(http.StatusRequestEntityTooLarge, "the body inflates to more than %s; send smaller batches", limit)
+	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		return api.NewProblem(http.StatusBadRequest, "the zstd window is larger than the 8MiB that HTTP allows; compress without --long or --ultra")
 	}
 	return api.Problemf(http.StatusBadRequest, "the body is cut off, corrupt or not %s, as its Content-Encoding says: %v", encoding, err)
 }

@@ -85,7 +85,7 @@ func (s *Server) purgeDeadLetters(r *request) error {
 	if q.err != nil {
 		return q.err
 	}
-	if r.Request().Header.ContentLength() > 0 {
+	if hasBody(r.Ctx) {
 		return api.NewProblem(http.StatusBadRequest, "a purge takes its filters in the query, as ?id= or ?code=, and no body")
 	}
 	s.settleLetters(filter.Stream)
@@ -101,14 +101,17 @@ func (s *Server) purgeDeadLetters(r *request) error {
 func (s *Server) replayDeadLetters(r *request) error {
 	q := r.query(append([]string{"operation"}, letterFilters...)...)
 	filter, operation := letterFilter(r, q), q.operation()
-	choice := api.DeadLetterChoice{IDs: filter.IDs, Code: filter.Code, Batch: filter.Batch}
+	var choice api.DeadLetterChoice
 	if err := readJSON(s, r, &choice); err != nil {
 		return err
 	}
 	if _, err := s.latestStream(r, q); err != nil {
 		return err
 	}
-	filter.IDs, filter.Code, filter.Batch = choice.IDs, choice.Code, choice.Batch
+	filter.Code, filter.Batch = cmp.Or(choice.Code, filter.Code), cmp.Or(choice.Batch, filter.Batch)
+	if choice.IDs != nil {
+		filter.IDs = choice.IDs
+	}
 	s.settleLetters(filter.Stream)
 	ctx, cancel := context.WithTimeout(s.running, bulkLimit)
 	defer cancel()

@@ -45,6 +45,8 @@ var causes = []struct {
 	{kudu.ErrTableNotFound, http.StatusNotFound, "GET /v1/tables lists the tables"},
 	{kudu.ErrTableExists, http.StatusConflict, ""},
 	{kudu.ErrUnavailable, http.StatusServiceUnavailable, askTheDoctor},
+	{errors.ErrUnsupported, http.StatusBadRequest, "upgrade Kudu, or do without"},
+	{context.Canceled, http.StatusServiceUnavailable, "the node is stopping; try another"},
 	{context.DeadlineExceeded, http.StatusServiceUnavailable, askTheDoctor},
 }
 

@@ -31,10 +31,9 @@ func (s *Server) writeRecords(r *request) error {
 	if err != nil {
 		problem := s.problemFor(err)
 		if problem.Status == http.StatusServiceUnavailable {
-			problem.Batch = cmp.Or(write.Batch(), write.Key)
-		}
-		if problem.Batch != "" {
-			problem.Detail += ". Parts may have been accepted, so send it again with this batch id as the Idempotency-Key"
+			if problem.Batch = s.intake.RetryKey(write); problem.Batch != "" {
+				problem.Detail += ". Parts may have been accepted, so send it again with this batch id as the Idempotency-Key"
+			}
 		}
 		return problem
 	}
@@ -50,8 +49,7 @@ func (s *Server) receiveAndWrite(r *request, write *intake.Request) (intake.Answ
 	if err != nil {
 		return intake.Answer{}, err
 	}
-	write.Data, write.Claim = b.data, b.claim
-	b.data = nil
+	write.Data, write.Claim, write.Accepted = b.data, b.claim, b.release
 	return s.intake.Write(s.running, write)
 }
 

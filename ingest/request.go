@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -41,18 +42,23 @@ type query struct {
 	err    error
 }
 
-// query refuses any parameter but the known ones. A name that ends in a dot is a prefix.
+// query refuses any parameter but the known ones, and two values for any but id.
+// A name that ends in a dot is a prefix.
 func (r *request) query(known ...string) *query {
 	q := &query{values: url.Values{}}
 	for name, value := range r.Context().QueryArgs().All() {
 		q.values.Add(string(name), string(value))
 	}
-	for name := range q.values {
+	for name, values := range q.values {
 		matches := func(each string) bool {
 			return name == each || strings.HasSuffix(each, ".") && strings.HasPrefix(name, each)
 		}
-		if !slices.ContainsFunc(known, matches) {
-			q.err = api.Problemf(http.StatusBadRequest, "unknown query parameter %q; this route takes: %s", name, strings.Join(known, ", "))
+		switch {
+		case !slices.ContainsFunc(known, matches):
+			takes := cmp.Or(strings.Join(known, ", "), "none")
+			q.err = api.Problemf(http.StatusBadRequest, "unknown query parameter %q; this route takes: %s", name, takes)
+		case name != "id" && slices.Min(values) != slices.Max(values):
+			q.err = api.Problemf(http.StatusBadRequest, "the query parameter %q is given twice; give it one value", name)
 		}
 	}
 	return q

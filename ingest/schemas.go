@@ -44,6 +44,9 @@ func (s *Server) registerSchema(r *request) error {
 }
 
 func (s *Server) getSchema(r *request) error {
+	if q := r.query(); q.err != nil {
+		return q.err
+	}
 	ctx, cancel := held()
 	defer cancel()
 	schema, err := s.config.Catalog.Schema(ctx, strings.ToLower(r.param("id")))

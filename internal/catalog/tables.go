@@ -28,16 +28,25 @@ func (h *tableHealth) down() bool {
 }
 
 // Refresh compares a stream with its table in Kudu, and returns the generation
-// that fits the table. While Kudu cannot tell, that is the stream as it was.
-// Unless insist is set, it does not wait for a Kudu that has just failed to answer.
-func (c *Catalog) Refresh(ctx context.Context, s *Stream, insist bool) (*Stream, error) {
-	if !insist && c.tables.down() {
+// that fits the table. If there is no such table, that is the stream as it was.
+func (c *Catalog) Refresh(ctx context.Context, s *Stream) (*Stream, error) {
+	return c.follow(ctx, s, c.open)
+}
+
+// Glance is Refresh for those who must go on during an outage: it gives Kudu a
+// second, or nothing if it has just failed to answer, then returns the stream as it was.
+func (c *Catalog) Glance(ctx context.Context, s *Stream) (*Stream, error) {
+	if c.tables.down() {
 		return s, nil
 	}
+	return c.follow(ctx, s, c.openBriefly)
+}
+
+func (c *Catalog) follow(ctx context.Context, s *Stream, open func(context.Context, string) (*kudu.Table, error)) (*Stream, error) {
 	for {
-		table := c.open(ctx, s.Definition.Table)
+		table, err := open(ctx, s.Definition.Table)
 		if table == nil || table.ID() == s.TableID && table.Schema().Equal(s.Schema) {
-			return s, nil
+			return s, err
 		}
 		next, err := Define(s.Name, s, s.Definition, table)
 		if err != nil {
@@ -54,18 +63,22 @@ func (c *Catalog) Refresh(ctx context.Context, s *Stream, insist bool) (*Stream,
 	}
 }
 
-func (c *Catalog) open(ctx context.Context, name string) *kudu.Table {
+// open returns neither table nor error if there is no such table.
+func (c *Catalog) open(ctx context.Context, name string) (*kudu.Table, error) {
+	table, err := c.kudu.OpenTable(ctx, name)
+	if err != nil && !errors.Is(err, kudu.ErrTableNotFound) {
+		c.tables.failedAt.Store(new(time.Now()))
+		return nil, err
+	}
+	c.tables.failedAt.Store(nil)
+	return table, nil
+}
+
+func (c *Catalog) openBriefly(ctx context.Context, name string) (*kudu.Table, error) {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	table, err := c.kudu.OpenTable(ctx, name)
-	switch {
-	case err == nil:
-		c.tables.failedAt.Store(nil)
-		return table
-	case !errors.Is(err, kudu.ErrTableNotFound):
-		c.tables.failedAt.Store(new(time.Now()))
-	}
-	return nil
+	table, _ := c.open(ctx, name)
+	return table, nil
 }
 
 // FollowTables keeps every stream's schema current until ctx ends. One node runs it.
@@ -80,7 +93,7 @@ func (c *Catalog) FollowTables(ctx context.Context) {
 		}
 		streams, _, _ := c.Streams()
 		for _, s := range streams {
-			next, err := c.Refresh(ctx, s, true)
+			next, err := c.follow(ctx, s, c.openBriefly)
 			switch {
 			case ctx.Err() != nil:
 				return

@@ -60,7 +60,11 @@ func (in *Intake) replan(ctx context.Context, s *splitter, dryRun bool) (*plan, 
 			return nil, err
 		}
 	}
-	next, err := in.Catalog.Refresh(ctx, current, len(s.newColumns) > 0)
+	refresh := in.Catalog.Glance
+	if len(s.newColumns) > 0 {
+		refresh = in.Catalog.Refresh
+	}
+	next, err := refresh(ctx, current)
 	switch {
 	case err != nil:
 		return nil, err
@@ -98,7 +102,6 @@ func (in *Intake) addColumns(ctx context.Context, s *catalog.Stream, columns []k
 		default:
 			// The records keep their unknown_field verdict, and can be replayed.
 			in.Logger.Warn("Kudu refuses a new column", "stream", s.Name, "column", column.Name, "error", err)
-			return nil
 		}
 	}
 	return nil

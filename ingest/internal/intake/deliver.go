@@ -45,7 +45,7 @@ func (in *Intake) deliver(ctx context.Context, s *splitter, request *Request) (A
 		return Answer{}, err
 	}
 	s.release()
-	request.Claim.Release()
+	request.forgetBody()
 	if request.Flush {
 		// The records are safe, so a flush that fails only leaves the receipt unfinished.
 		_, _ = in.Partitions.Flush(ctx, s.plan.Stream, deadline)

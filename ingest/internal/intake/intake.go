@@ -5,11 +5,13 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -62,6 +64,7 @@ func New(config Config) *Intake {
 // Request is a batch for a stream.
 type Request struct {
 	Stream      string
+	Incarnation uint64 // unless 0, a later stream of the name will not do
 	Data        []byte
 	ContentType string
 	SchemaID    string // of bare Avro datums
@@ -76,6 +79,8 @@ type Request struct {
 	DryRun     bool
 	// Claim grows with the memory used, and is released once the batch is accepted.
 	Claim *budget.Claim
+	// Accepted, if set, is called once Data is no longer needed, before any long wait for verdicts.
+	Accepted func()
 
 	batch, digest string
 	keyed, replay bool
@@ -103,7 +108,10 @@ func (in *Intake) write(ctx context.Context, request *Request) (Answer, error) {
 		return Answer{}, err
 	}
 	request.identify(current.Definition)
-	for {
+	for claimed := request.Claim.Held(); ; request.Claim.Shrink(claimed) {
+		if request.Incarnation != 0 && request.Incarnation != current.Incarnation {
+			return Answer{}, fmt.Errorf("%w: %q", catalog.ErrNoStream, request.Stream)
+		}
 		s, err := in.convert(ctx, current, request)
 		if err != nil {
 			return Answer{}, err
@@ -119,8 +127,28 @@ func (in *Intake) write(ctx context.Context, request *Request) (Answer, error) {
 	}
 }
 
-// Batch returns the request's batch id, once Write has chosen it.
-func (r *Request) Batch() string { return r.batch }
+// RetryKey returns the key to send a request again with, however early it failed.
+// It is empty where the hash of a body that has not been read will be the key.
+func (in *Intake) RetryKey(r *Request) string {
+	if key := cmp.Or(r.batch, r.Key); key != "" {
+		return key
+	}
+	if streams, _, _ := in.Catalog.Streams(); streams[r.Stream] != nil && streams[r.Stream].Definition.Idempotency == stream.BodyHash {
+		return ""
+	}
+	return newBatchID()
+}
+
+func newBatchID() string { return "b-" + rand.Text() }
+
+// forgetBody frees a request's memory, which would be on nobody's budget while it waits.
+func (r *Request) forgetBody() {
+	r.Data = nil
+	r.Claim.Release()
+	if r.Accepted != nil {
+		r.Accepted()
+	}
+}
 
 func (r *Request) identify(definition *stream.Definition) {
 	header := appendKeyValue(appendKeyValue(nil, []byte(r.Operation)), []byte(r.SchemaID))
@@ -139,7 +167,7 @@ func (r *Request) identify(definition *stream.Definition) {
 	case definition.Idempotency == stream.BodyHash:
 		r.batch = "h-" + hex.EncodeToString(digest)
 	default:
-		r.batch, r.keyed = "b-"+rand.Text(), false
+		r.batch, r.keyed = newBatchID(), false
 	}
 }
 

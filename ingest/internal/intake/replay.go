@@ -22,10 +22,15 @@ import (
 func (in *Intake) Replay(ctx context.Context, name string, letters []sink.DeadLetter, operation string, claim *budget.Claim) (api.Receipt, []string, error) {
 	request := &Request{Stream: name, Operation: operation, Flush: true, Claim: claim, replay: true}
 	var accepted []string
+	var valid []*sink.DeadLetter
 	var invalid []api.RecordError
 	request.read = func(ctx context.Context, s *splitter) error {
 		err := in.readLetters(ctx, s, letters, operation)
-		invalid, accepted = s.invalid, validLetters(letters, s.invalid)
+		invalid, valid = s.invalid, validLetters(letters, s.invalid)
+		accepted = make([]string, len(valid))
+		for i, letter := range valid {
+			accepted[i] = letter.ID
+		}
 		// Named by the letters that go, so that a replay that is cut off and run again adds nothing.
 		request.Data = []byte(strings.Join(accepted, " "))
 		request.identify(s.plan.Definition)
@@ -39,21 +44,24 @@ func (in *Intake) Replay(ctx context.Context, name string, letters []sink.DeadLe
 	result.Received += len(invalid)
 	result.Failed += len(invalid)
 	for i, failure := range result.Errors {
-		result.Errors[i].Batch, result.Errors[i].Index = letters[failure.Index].Batch, letters[failure.Index].Index
+		letter := &letters[failure.Index]
+		if i >= len(invalid) {
+			letter = valid[failure.Index]
+		}
+		result.Errors[i].Batch, result.Errors[i].Index = letter.Batch, letter.Index
 	}
 	return result, accepted, nil
 }
 
-func validLetters(letters []sink.DeadLetter, invalid []api.RecordError) []string {
-	accepted := make([]string, 0, len(letters))
-	for i, letter := range letters {
+func validLetters(letters []sink.DeadLetter, invalid []api.RecordError) (valid []*sink.DeadLetter) {
+	for i := range letters {
 		if len(invalid) > 0 && invalid[0].Index == i {
 			invalid = invalid[1:]
 		} else {
-			accepted = append(accepted, letter.ID)
+			valid = append(valid, &letters[i])
 		}
 	}
-	return accepted
+	return valid
 }
 
 func (in *Intake) readLetters(ctx context.Context, s *splitter, letters []sink.DeadLetter, operation string) error {
@@ -80,9 +88,10 @@ func (in *Intake) readLetters(ctx context.Context, s *splitter, letters []sink.D
 	return nil
 }
 
-// addReplayed puts a record at the tail of the partition that it failed on.
+// addReplayed puts a record at the tail of the partition that it failed on. Its index
+// counts only valid letters, as the batch's name does, so a repeat's receipt fits them.
 func (s *splitter) addReplayed(index int, letter *sink.DeadLetter, decoded *codecs.Record) error {
-	record := journal.Record{Flags: journal.HasGroup, Index: index, Group: []byte(letter.Group), Payload: decoded.Row}
+	record := journal.Record{Flags: journal.HasGroup, Index: s.total, Group: []byte(letter.Group), Payload: decoded.Row}
 	problem, sequence := decoded.Problem, s.plan.Definition.Sequence
 	if letter.Sequence != nil {
 		record.Flags, record.Sequence = record.Flags|journal.HasSequence, *letter.Sequence

@@ -25,7 +25,9 @@ const (
 	// rowCopies is how often a row is in memory at once on its way into the log.
 	rowCopies = 4
 	// faultBytes is what an invalid record costs beyond its own bytes, in receipts and dead letters.
-	faultBytes     = 256
+	faultBytes = 256
+	// resultBytes is what a record costs in a receipt that lists them all.
+	resultBytes    = 48
 	claimStep      = 16 << 10
 	maxPooledBytes = 256 << 10
 )
@@ -44,6 +46,7 @@ type splitter struct {
 	batch    string
 	claim    *budget.Claim
 	maxBytes int64
+	detailed bool
 
 	key, group, order, initial, maximum expression
 	// wholeRequest is set when the order number is a request attribute.
@@ -63,7 +66,7 @@ type splitter struct {
 func (in *Intake) newSplitter(p *plan, request *Request) *splitter {
 	attributes := request.Attributes
 	s := &splitter{
-		plan: p, batch: request.batch, claim: request.Claim, maxBytes: in.MaxRowBytes,
+		plan: p, batch: request.batch, claim: request.Claim, maxBytes: in.MaxRowBytes, detailed: request.AllResults,
 		key: bind(p.key, attributes), group: bind(p.group, attributes), order: bind(p.order, attributes),
 		initial: bind(p.initial, attributes), maximum: bind(p.maximum, attributes),
 		parts: make([]*share, in.Partitions.Count()),
@@ -82,7 +85,7 @@ func (s *splitter) release() {
 			partBuffers.Put(part)
 		}
 	}
-	s.parts = nil
+	s.parts, s.invalid = nil, nil
 }
 
 // add takes the next record of the body.
@@ -215,12 +218,15 @@ func (s *splitter) put(partition int, record *journal.Record) error {
 	if !record.Is(journal.Invalid | journal.Dropped) {
 		part.rows++
 	}
+	if s.detailed {
+		s.bytes += resultBytes
+	}
 	if s.bytes += int64(len(part.records) - before); s.bytes <= s.claimed {
 		return nil
 	}
 	if s.bytes > s.maxBytes {
 		return api.Problemf(http.StatusRequestEntityTooLarge,
-			"the records come to more than %s as rows and dead letters (--max-rows); send smaller batches", stream.Size(s.maxBytes))
+			"the records come to more than %s as rows, results and dead letters (--max-rows); send smaller batches", stream.Size(s.maxBytes))
 	}
 	step := min(s.bytes+claimStep, s.maxBytes) - s.claimed
 	s.claimed += step
