@@ -92,7 +92,7 @@ func (s *Server) findGroup(current *catalog.Stream, name string) (api.Group, err
 	}
 	at, known := intake.GroupPartition(current.Definition, []byte(name), s.config.Partitions.Count())
 	if !known {
-		return api.Group{}, fmt.Errorf("%w: %q", journal.ErrNoGroup, name)
+		return api.Group{}, fmt.Errorf("%w: %q, and with routing.key only a group's first record can place it", journal.ErrNoGroup, name)
 	}
 	return api.Group{Group: name, Partition: at}, nil
 }
