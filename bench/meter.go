@@ -2,6 +2,7 @@ package main
 
 import (
 	"io/fs"
+	"os"
 	"path/filepath"
 	"runtime/debug"
 	"syscall"
@@ -11,8 +12,8 @@ import (
 )
 
 const (
-	sampleEvery = 25 * time.Millisecond
-	diskEvery   = 4 // samples
+	sampleEvery = 50 * time.Millisecond // sampling takes CPU from what it measures
+	diskEvery   = 4                     // samples
 	mebibyte    = 1 << 20
 )
 
@@ -41,8 +42,9 @@ func (p *processes) sample() {
 		if stat, err := proc.Stat(); err == nil {
 			p.lastCPU[i] = stat.CPUTime()
 		}
-		if status, err := proc.NewStatus(); err == nil {
-			p.peakAnonymous = max(p.peakAnonymous, status.RssAnon)
+		// What is resident and not shared is RssAnon, which costs far more to read.
+		if pages, err := proc.Statm(); err == nil {
+			p.peakAnonymous = max(p.peakAnonymous, (pages.Resident-pages.Shared)*uint64(os.Getpagesize()))
 		}
 	}
 }
