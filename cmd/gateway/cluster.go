@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,8 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/client"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
+
+const handoverTime = 2 * time.Second
 
 func newClusterCommand() *cobra.Command {
 	r := &remote{}
@@ -33,8 +36,18 @@ func (r *remote) clusterStatus() *cobra.Command {
 	}
 }
 
+// settledCluster lets a handover end, during which a partition has no owner.
+func (r *remote) settledCluster(ctx context.Context) (api.Cluster, error) {
+	for deadline := time.Now().Add(handoverTime); ; time.Sleep(handoverTime / 20) {
+		cluster, err := r.Cluster(ctx)
+		if err != nil || cluster.Quorum || time.Now().After(deadline) {
+			return cluster, err
+		}
+	}
+}
+
 func (r *remote) showCluster(ctx context.Context, done string) error {
-	cluster, err := r.Cluster(ctx)
+	cluster, err := r.settledCluster(ctx)
 	if err != nil && done != "" {
 		// The change is made, and may have ended the node that was asked.
 		return show(&r.printer, map[string]string{"result": done}, func() { r.linef("%s", done) })

@@ -102,7 +102,7 @@ func (r *remote) deadLettersReplay() *cobra.Command {
 			}
 			err = show(&r.printer, replayed, func() {
 				r.recordErrors(replayed.Errors)
-				r.linef("Replayed %s: %s.", countOf(replayed.Replayed, "dead letter"), describeCounts(replayed.Counts))
+				r.linef("Replayed %s: %s.", countOf(replayed.Received, "dead letter"), describeCounts(replayed.Counts))
 			})
 			if failed := replayed.Failed + replayed.Unconfirmed; failed > 0 {
 				return failedRecords(failed, args[0])

@@ -151,6 +151,8 @@ func explainLoadError(ctx context.Context, report load.Report, err error, dryRun
 		return fmt.Errorf("%s: %w", report.File, err)
 	case !report.Resumable:
 		return fmt.Errorf("%s: %w\nA pipe cannot be resumed: sending it again repeats the records above", report.File, err)
+	case errors.Is(err, split.ErrMalformed):
+		return fmt.Errorf("%s: %w\nMend the file, then run the same command to carry on", report.File, err)
 	}
 	return fmt.Errorf("%s: %w\nRun the same command again to carry on", report.File, err)
 }

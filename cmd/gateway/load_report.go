@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -126,7 +127,7 @@ func printFailures(p *printer, report load.Report) {
 			place = fmt.Sprintf("%s: record %d", report.File, failure.Record)
 		}
 		code := failure.Code
-		if failure.Column != "" {
+		if failure.Column != "" && !strings.Contains(failure.Message, strconv.Quote(failure.Column)) {
 			code += " (" + failure.Column + ")"
 		}
 		p.linef("%s: %s: %s", place, code, failure.Message)

@@ -62,11 +62,22 @@ func TestLoadReportsFailuresByFileAndLineInEveryFlushMode(t *testing.T) {
 				u.file("b.csv.gz", gzipped(t, "Sizes\r\n\r\nID;Size;Note\r\n4;4;\"a\r\nb\"\r\n5;5;\r\n\r\n1;6;\r\n")),
 				u.file("c.json", "[\n{\"id\": 6},\n{\n\"id\": 7\n},\n{\"size\": 1}]"))
 			u.sees(printed,
-				"a.avro: record 3: invalid_value (size): ", "a.avro: 3 records: 2 written, 1 failed",
-				"b.csv.gz:8: already_present: ", "c.json:6: missing_column (id): ", "In all, 9 records: 6 written, 3 failed")
+				"a.avro: record 3: invalid_value: column \"size\": ", "a.avro: 3 records: 2 written, 1 failed",
+				"b.csv.gz:8: already_present: ", "c.json:6: missing_column: column \"id\"", "In all, 9 records: 6 written, 3 failed")
 			u.sees(u.ok("table", "scan", u.name), `4 4 a\nb`, "1 1 NULL", "7 NULL NULL")
 		})
 	}
+}
+
+func TestLoadDoesNotTakeTwelveThousandForTwelve(t *testing.T) {
+	u := sharedGateway(t)
+	file := u.file("stock.csv", "id;price;count\n1;2,25;12.000\n")
+	const cause = `the point of "12.000" in line 2 may separate thousands`
+	u.fails(cause, "table", "create", u.name, "--from", file, "--key", "id")
+	u.setUp("", "id:INT64", "price:STRING", "count:INT64")
+	u.fails(cause, "load", u.name, file)
+	u.kuduHas()
+	u.fails("`gateway stream list` lists the streams", "load", "misspelt", file)
 }
 
 func TestLoadCountsEveryFailureAndListsTheFirst(t *testing.T) {

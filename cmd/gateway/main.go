@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -13,12 +14,20 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/terminal"
 )
 
+// routesAsCommands rewords the remedies that a gateway gives to HTTP clients.
+var routesAsCommands = strings.NewReplacer(
+	"GET /v1/streams lists the streams, and PUT makes one", "`gateway stream list` lists the streams, and `gateway stream apply` makes one",
+	"GET /v1/tables", "`gateway table list`",
+	"GET .../groups", "`gateway stream groups`",
+	"?force=true", "--force",
+)
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
 	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "gateway:", terminal.Paragraph(err.Error()))
+		fmt.Fprintln(os.Stderr, "gateway:", terminal.Paragraph(routesAsCommands.Replace(err.Error())))
 		os.Exit(1)
 	}
 }

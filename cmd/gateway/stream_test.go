@@ -64,7 +64,7 @@ func TestPauseFlushResumeAndDelete(t *testing.T) {
 	u.ok("stream", "pause", u.name)
 	u.ok("load", u.name, u.file("b.csv", "id\n2\n3\n"), "--wait", "0")
 	u.sees(u.ok("stream", "show", u.name), "# State: paused", "4 received; 2 written, 2 queued")
-	u.fails("force", "stream", "delete", u.name)
+	u.fails("--force", "stream", "delete", u.name)
 	u.ok("stream", "resume", u.name)
 	u.sees(u.fails("1 record failed", "stream", "flush", u.name), "already_present", "1 written, 1 failed")
 

@@ -63,13 +63,15 @@ func (r *remote) tableCreate() *cobra.Command {
 	flags.IntVar(&f.table.Buckets, "buckets", 0, "tablets to hash the key into (default 4)")
 	flags.IntVar(&f.table.Replicas, "replicas", 0, "copies of each tablet (default: Kudu's)")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "only show the columns")
-	command.MarkFlagsOneRequired("from", "column")
 	return command
 }
 
 func (f *tableFlags) plan(name string) (table api.Table, err error) {
 	table = f.table
 	table.Name = name
+	if f.from == "" && len(f.columns) == 0 {
+		return table, errors.New("give the columns with --from FILE, or one by one with --column name:TYPE")
+	}
 	if f.from != "" {
 		if table.Columns, err = inferColumns(f.from, f.contentType); err != nil {
 			return table, fmt.Errorf("%s: %w", f.from, err)

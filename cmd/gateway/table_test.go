@@ -42,6 +42,7 @@ func TestTableCreateTakesColumnsFromEachKindOfFile(t *testing.T) {
 	u.fails("the columns are size, id, note", "table", "create", "t", "--from", "items.csv")
 	u.fails(`--key "nr" is not a column`, "table", "create", "t", "--from", "items.csv", "--key", "nr")
 	u.fails("does not allow in a key", "table", "create", "t", "--from", "items.csv", "--key", "size")
+	u.fails("give the columns with --from", "table", "create", "t")
 	u.fails("write name:TYPE", "table", "create", "t", "--column", "id:DECIMAL", "--key", "id")
 	u.fails("cut off", "table", "create", "t", "--from", u.file("cut.json", `{"id": 1} {"id"`), "--key", "id")
 }
@@ -67,4 +68,5 @@ func TestATableMadeFromAFileTakesThatFile(t *testing.T) {
 		t.Error("an escape character reached the terminal")
 	}
 	u.fails("missing_table", "table", "show", "missing_table")
+	u.fails("`gateway table list`", "table", "scan", "missing_table")
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"strings"
 	"time"
 
@@ -63,21 +64,29 @@ func Run(ctx context.Context, options Options) (err error) {
 		n.heading("Every step was checked. Stopping.")
 		return n.err
 	}
-	invite(n, nodes.URLs())
+	invite(n, nodes.URLs(), commandName(options.Binary))
 	if n.err == nil {
 		<-ctx.Done()
 	}
 	return n.err
 }
 
-func invite(n *narrator, urls []string) {
+// commandName is what to type for this program, which after `go run` is not on the PATH.
+func commandName(binary string) string {
+	if found, err := exec.LookPath("gateway"); err == nil && found == binary {
+		return "gateway"
+	}
+	return "'" + strings.ReplaceAll(binary, "'", `'\''`) + "'"
+}
+
+func invite(n *narrator, urls []string, program string) {
 	n.heading("Your turn")
 	n.say("Console: %s/", urls[0])
 	n.say("")
 	n.command(`curl %s/v1/streams/orders/records -d '{"id": 5, "customer": "you", "quantity": 1, "price": 9.99}'`, urls[1])
 	n.command("curl %s/v1/tables/orders/rows", urls[2])
 	n.command("curl %s/v1/streams/orders/dead-letters", urls[0])
-	n.command("gateway cluster status --url %s", urls[0])
+	n.command("%s cluster status --url %s", program, urls[0])
 	n.say("")
 	n.say("Press Ctrl-C to stop everything and remove its data.")
 }

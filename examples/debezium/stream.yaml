@@ -1,0 +1,5 @@
+# gateway table create products --key id --column id:INT32 --column 'name:VARCHAR(20)' --column 'price:DECIMAL(9,2)'
+name: products
+table: products
+envelope: debezium
+idempotency: body_hash

@@ -1,0 +1,21 @@
+sources:
+  app:
+    type: file
+    include: [/var/log/app/*.log]
+
+transforms:
+  rows:
+    type: remap
+    inputs: [app]
+    source: |
+      . = {"id": uuid_v4(), "time": .timestamp, "host": .host, "message": .message}
+
+sinks:
+  kudu:
+    type: http
+    inputs: [rows]
+    uri: http://127.0.0.1:8080/v1/streams/logs/records
+    auth: {strategy: bearer, token: "${GATEWAY_TOKEN}"}
+    encoding: {codec: json}
+    compression: gzip
+    acknowledgements: {enabled: true}
