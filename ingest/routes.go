@@ -59,6 +59,10 @@ func (s *Server) routes() []route {
 		{get, "/readyz", everyone, s.ready},
 		{get, "/metrics", reader, standard(s.config.Metrics.Handler())},
 		{get, "/debug/pprof/*", admin, standard(profiles())},
+
+		{get, "/", everyone, sendConsole},
+		{get, "/console/:file", everyone, sendConsole},
+		{get, "/openapi.yaml", everyone, sendOpenAPI},
 	}
 }
 
@@ -102,8 +106,6 @@ func (s *Server) dispatch(r *request) error {
 	}
 	status := r.Response().StatusCode()
 	s.config.Metrics.Request(r.route.method+" "+r.route.path, status, time.Since(started))
-	if r.route.needs.audited && r.caller != nil {
-		s.config.Logger.Info("admin action", "who", r.caller.Name, "from", r.IP(), "method", r.Method(), "path", r.Path(), "status", status)
-	}
+	s.audit(r, status)
 	return err
 }

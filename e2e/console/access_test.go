@@ -1,0 +1,112 @@
+//go:build system
+
+package console_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/kudugateway/kudu-gateway/internal/client"
+	"github.com/kudugateway/kudu-gateway/internal/localgateway/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/localkudu/kudutest"
+)
+
+func TestSigningIn(t *testing.T) {
+	const admin, reader, writer = "admin-token-for-tests", "reader-token-for-tésts", "writer-token-for-tests"
+	file := filepath.Join(t.TempDir(), "tokens.yaml")
+	writeTokens := func(admin string) {
+		text := fmt.Sprintf("tokens: [{name: a, token: %s, roles: [admin]}, {name: r, token: %s, roles: [read]}, {name: w, token: %s, roles: [write]}]",
+			admin, reader, writer)
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	writeTokens(admin)
+	node := gatewaytest.StartWith(t, gatewaytest.Options{
+		KuduMasters: kudutest.Shared(t).MasterAddresses(), Flags: []string{"--tokens-file", file}, Client: client.Config{Token: admin},
+	}).Node("n1")
+	putStream(t, node.Client(), "guarded", "")
+	paused := func() bool { return must(node.Client().Stream(t.Context(), "guarded")).Status.Paused }
+
+	b := openConsole(t, node, "#/streams/guarded", "status of 401", "status of 403")
+	b.until(`() => document.activeElement.name === "token"`)
+	b.enter("token", "not-a-token"+kb.Enter)
+	b.see("[role=alert]", "does not know this token")
+	b.picture("sign-in")
+	b.enter("token", writer+kb.Enter)
+	b.see("[role=alert]", "lacks the role", "read")
+
+	b.enter("token", reader+kb.Enter)
+	b.press("Pause guarded")
+	b.press("Pause")
+	b.see("dialog [role=alert]", "lacks the role", "admin")
+	b.press("Close")
+	b.press("Sign out")
+	b.see("main", "Sign in")
+	if left := evaluate[int](b, `() => sessionStorage.length + localStorage.length + document.cookie.length`); left > 0 || paused() {
+		t.Fatalf("after the reader signed out, %d items are stored and paused is %v", left, paused())
+	}
+
+	b.enter("token", admin+kb.Enter)
+	b.see("h1", "guarded")
+	b.do(chromedp.Reload())
+	b.press("Pause guarded")
+	b.press("Pause")
+	b.see("#toasts", "Paused guarded")
+	if !paused() {
+		t.Error("the admin's pause did nothing")
+	}
+
+	writeTokens("another-admin-token-for-tests")
+	b.see("[role=alert]", "no longer knows your token")
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if at := slices.IndexFunc(b.requests, func(url string) bool { return strings.Contains(url, "token") }); at >= 0 {
+		t.Errorf("a token is in the URL %s", b.requests[at])
+	}
+}
+
+func TestAnotherOriginCannotUseAnOpenNode(t *testing.T) {
+	node := gatewaytest.Shared(t)
+	site := httptest.NewServer(http.FileServer(http.Dir("testdata")))
+	defer site.Close()
+	for name, origin := range map[string]string{"another port": site.URL, "another name": strings.Replace(site.URL, "127.0.0.1", "localhost", 1)} {
+		t.Run(name, func(t *testing.T) {
+			stream := gatewaytest.NewStream(t, node.Client(), "", columns...)
+			b := newBrowser(t)
+			b.do(chromedp.Navigate(origin + "/other-site.html"))
+			if got := evaluate[string](b, "attempt", node.URL, stream); got != "rejected,rejected" {
+				t.Errorf("reading and deleting were %s", got)
+			}
+			// The form, the beacon and the two blind fetches do reach the node, which must be what refuses them.
+			gatewaytest.Eventually(t, func() error {
+				b.mu.Lock()
+				defer b.mu.Unlock()
+				refused := slices.DeleteFunc(slices.Clone(b.statuses), func(status int64) bool { return status != http.StatusForbidden })
+				if len(refused) < 4 || !strings.Contains(strings.Join(b.complaints, "\n"), "frame-ancestors") {
+					return fmt.Errorf("the statuses are %v, and the browser's complaints %q", b.statuses, b.complaints)
+				}
+				return nil
+			})
+			if status := must(node.Client().Stream(t.Context(), stream)).Status; status.Paused || status.Totals.Received > 0 {
+				t.Errorf("the page left the stream with %+v", status)
+			}
+		})
+	}
+}
+
+func TestTheBrowserRefusesMarkupFromStrings(t *testing.T) {
+	b := openConsole(t, gatewaytest.Shared(t), "", "TrustedHTML")
+	if got := evaluate[string](b, `() => { try { document.body.innerHTML = "<b></b>"; return "allowed" } catch (e) { return e.name } }`); got != "TypeError" {
+		t.Errorf("setting innerHTML: %s", got)
+	}
+}
