@@ -1,0 +1,50 @@
+//go:build system
+
+package security_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/client"
+	"github.com/kudugateway/kudu-gateway/internal/localgateway/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/localkudu"
+	"github.com/kudugateway/kudu-gateway/internal/localkudu/kudutest"
+)
+
+func TestWritingToKerberizedKuduOutlastsItsTickets(t *testing.T) {
+	const lifetime, skew, rounds = 5 * time.Second, 2 * time.Second, 3
+	kudu := kudutest.Start(t, kudutest.Options{
+		Fast: true, Kerberos: &localkudu.Kerberos{TokenLifetime: 4 * time.Second, ClockSkew: skew},
+		TabletServerFlags: []string{"--tserver_enforce_access_control"},
+	})
+	keytab, err := kudu.KDC().AddPrincipal(t.Context(), "gateway", lifetime)
+	must(t, err)
+	gateway := gatewaytest.Start(t, kudu, 1, "--kudu-keytab", keytab, "--krb5-conf", kudu.KDC().ConfigPath()).Client()
+	name := gatewaytest.NewStream(t, gateway, "", idColumn)
+
+	for round := range rounds {
+		if round > 0 {
+			// Open connections outlive a ticket, so the server restarts once it is void.
+			time.Sleep(lifetime + skew + time.Second)
+			must(t, kudu.TabletServers()[0].Kill())
+			must(t, kudu.TabletServers()[0].Start(t.Context()))
+		}
+		body := fmt.Appendf(nil, `[{"id": %d}, {"id": "no number"}]`, round)
+		if answer, err := gateway.Send(t.Context(), name, client.Batch{Body: body, Wait: time.Minute}); err != nil || answer.Written != 1 {
+			t.Fatalf("round %d: got %+v, %v", round, answer, err)
+		}
+	}
+	gatewaytest.Eventually(t, func() error {
+		if page, err := gateway.DeadLetters(t.Context(), name, client.DeadLetterFilter{}); err != nil || len(page.DeadLetters) != rounds {
+			return fmt.Errorf("the dead letters are %+v, %v", page, err) //nolint:errorlint // err may be nil
+		}
+		return nil
+	})
+	described, err := kudu.CLI(t.Context(), "table", "describe", kudu.DirectMasters(), name)
+	if rows := kudutest.Scan(t, kudu, name); len(rows) != rounds || !strings.Contains(described, "OWNER gateway") {
+		t.Errorf("Kudu has %q in %s (%v)", rows, described, err)
+	}
+}
