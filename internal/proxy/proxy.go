@@ -78,6 +78,17 @@ func (p *Proxy) AdmitNew() {
 	p.update(func() { p.cut, p.initial = false, [2]treatment{} })
 }
 
+// Abandon is AdmitNew, and also hangs up on the open connections' clients. What they have sent
+// stays held, so Heal delivers it late.
+func (p *Proxy) Abandon() {
+	p.update(func() {
+		p.cut, p.initial = false, [2]treatment{}
+		for l := range p.links {
+			_ = l.client.Close()
+		}
+	})
+}
+
 // Heal ends every fault and delivers what was held.
 func (p *Proxy) Heal() {
 	p.update(func() {

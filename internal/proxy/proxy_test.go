@@ -165,3 +165,21 @@ func TestAConnectionThatLostRepliesDoesNotSurviveHealing(t *testing.T) {
 	r.Heal()
 	expectClosed(t, client)
 }
+
+func TestAbandonedRequestArrivesAfterItsClientWasHungUpOn(t *testing.T) {
+	r := newRig(t)
+	client, server := r.connect()
+	r.HoldRequests()
+	_, err := client.Write([]byte("late"))
+	must(t, err)
+	eventually(t, r.HeldRequests, 4)
+	r.Abandon()
+	if _, err := client.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Fatalf("the client got %v, want the end of its connection", err)
+	}
+	eventually(t, r.HeldRequests, 4)
+	r.Heal()
+	if got, err := io.ReadAll(server); string(got) != "late" || err != nil {
+		t.Errorf("the server got %q, %v", got, err)
+	}
+}

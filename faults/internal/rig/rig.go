@@ -1,0 +1,156 @@
+// Package rig runs three gateway nodes on a Kudu of three masters and three tablet servers, with
+// a proxy on every link that starts at a node.
+package rig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kudugateway/kudu-gateway/internal/client"
+	"github.com/kudugateway/kudu-gateway/internal/localgateway"
+	"github.com/kudugateway/kudu-gateway/internal/localkudu"
+	"github.com/kudugateway/kudu-gateway/internal/proxy"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/kudu"
+)
+
+// Partitions is how many the cluster has.
+const Partitions = 4
+
+// Options describe the nodes.
+type Options struct {
+	Binary    string // built with the tag faults
+	MaxMemory stream.Size
+	Env       []string
+}
+
+// Rig is the running processes.
+type Rig struct {
+	Kudu       *localkudu.Cluster
+	Direct     *kudu.Client // bypasses the proxies
+	Gateway    *localgateway.Cluster
+	Client     *client.Client // fails over among the nodes
+	Links      []Link
+	SourceRoot string
+
+	closers []func() error
+}
+
+// Link carries the connections that one node makes to another.
+type Link struct {
+	*proxy.Proxy
+	From, To *localgateway.Node
+}
+
+var tabletServerFlags = []string{
+	"--result_tracker_gc_interval_ms=100",
+	// Small logs and early flushes keep a restart short.
+	"--log_segment_size_mb=1", "--log_min_segments_to_retain=2", "--flush_threshold_mb=8", "--flush_threshold_secs=30",
+}
+
+// Start returns once all nodes are ready.
+func Start(ctx context.Context, options Options) (_ *Rig, err error) {
+	r := &Rig{}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, r.Close())
+		}
+	}()
+	if r.SourceRoot, err = os.MkdirTemp("", "faults-source-"); err != nil {
+		return nil, err
+	}
+	r.closers = append(r.closers, func() error { return os.RemoveAll(r.SourceRoot) })
+	// Kudu's own heartbeats would be too quick for cores that are kept busy on purpose.
+	heartbeat := []string{"--raft_heartbeat_interval_ms=300"}
+	r.Kudu, err = localkudu.Start(ctx, localkudu.Options{
+		Masters: 3, TabletServers: 3, Fast: true, Proxied: true, Progress: os.Stderr,
+		MasterFlags: heartbeat, TabletServerFlags: slices.Concat(tabletServerFlags, heartbeat),
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.closers = append(r.closers, r.Kudu.Close)
+	if r.Direct, err = kudu.NewClient(kudu.Config{Masters: strings.Split(r.Kudu.DirectMasters(), ",")}); err != nil {
+		return nil, err
+	}
+	r.closers = append(r.closers, r.Direct.Close)
+	return r, r.startGateway(ctx, options)
+}
+
+func (r *Rig) startGateway(ctx context.Context, options Options) (err error) {
+	r.Gateway, err = localgateway.New(localgateway.Options{
+		Binary: options.Binary, KuduMasters: r.Kudu.MasterAddresses(), Nodes: 3, Env: options.Env,
+		Flags: []string{"--max-memory", options.MaxMemory.String(), "--source-root", r.SourceRoot, "--partitions", fmt.Sprint(Partitions)},
+	})
+	if err != nil {
+		return err
+	}
+	r.closers = append(r.closers, r.Gateway.Close)
+	for _, from := range r.Gateway.Nodes() {
+		var detours []string
+		for _, to := range r.Others(from) {
+			between, err := proxy.Start(to.Advertise)
+			if err != nil {
+				return err
+			}
+			r.closers = append(r.closers, between.Close)
+			r.Links = append(r.Links, Link{between, from, to})
+			detours = append(detours, to.Advertise+"="+between.Address())
+		}
+		from.Env = append(from.Env, "GATEWAY_TEST_DIAL_VIA="+strings.Join(detours, ","))
+	}
+	r.Client = r.Gateway.Client()
+	return r.Gateway.Start(ctx)
+}
+
+// Others returns the nodes but one.
+func (r *Rig) Others(node *localgateway.Node) []*localgateway.Node {
+	return slices.DeleteFunc(r.Gateway.Nodes(), func(other *localgateway.Node) bool { return other == node })
+}
+
+// Clients returns a client for each node.
+func Clients(nodes []*localgateway.Node) (clients []*client.Client) {
+	for _, node := range nodes {
+		clients = append(clients, node.Client())
+	}
+	return clients
+}
+
+var crash = regexp.MustCompile(`(?m)^(WARNING: DATA RACE|panic: |fatal error: )(.*\n){0,60}`)
+
+// Crashed returns an error if a node's log shows a panic or a data race, which a restart would hide.
+func (r *Rig) Crashed() error {
+	for _, node := range r.Gateway.Nodes() {
+		if found := crash.FindString(node.Log()); found != "" {
+			return fmt.Errorf("node %s crashed or raced:\n%s", node.ID, found)
+		}
+	}
+	return nil
+}
+
+// SaveLogs copies the nodes' logs, and the ends of Kudu's, into a directory.
+func (r *Rig) SaveLogs(dir string) error {
+	err := os.MkdirAll(dir, 0o755)
+	for _, node := range r.Gateway.Nodes() {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, node.ID+".log"), []byte(node.Log()), 0o644))
+	}
+	var tails []byte
+	for _, server := range r.Kudu.Servers() {
+		tails = fmt.Appendln(tails, server.LogTail())
+	}
+	return errors.Join(err, os.WriteFile(filepath.Join(dir, "kudu.log"), tails, 0o644))
+}
+
+// Close ends the processes and removes their data.
+func (r *Rig) Close() (err error) {
+	for _, closer := range slices.Backward(r.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}

@@ -1,0 +1,120 @@
+package trial
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/faults/internal/check"
+	"github.com/kudugateway/kudu-gateway/faults/internal/rig"
+	"github.com/kudugateway/kudu-gateway/faults/internal/workload"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+)
+
+const (
+	sampleInterval = 100 * time.Millisecond
+	// A partition's log is cut at 32 MiB. Its file also has the entries kept for followers, and free pages.
+	logBound = 96 << 20
+)
+
+// figures are the measurements. The maps go by kind of fault.
+type figures struct {
+	faults          map[string]int
+	planned         map[string]*workload.Tally
+	peaks           map[string]rig.Usage
+	stalls, resumes []time.Duration
+	busy            time.Duration
+	busyElections   int
+}
+
+func newFigures() figures {
+	return figures{faults: map[string]int{}, planned: map[string]*workload.Tally{}, peaks: map[string]rig.Usage{}}
+}
+
+// bounds allows the disk two snapshots of the queues, which take up to half the memory.
+func bounds(maxMemory stream.Size) rig.Usage {
+	return rig.Usage{Memory: int64(maxMemory), Disk: int64(maxMemory) + rig.Partitions*logBound}
+}
+
+func (t *Trial) setCurrent(kind string) {
+	t.sampling.Lock()
+	defer t.sampling.Unlock()
+	t.current = kind
+}
+
+func (t *Trial) sample(ctx context.Context) {
+	for ; ctx.Err() == nil; time.Sleep(sampleInterval) {
+		usage := t.Usage()
+		t.sampling.Lock()
+		t.figures.peaks[t.current] = t.figures.peaks[t.current].Max(usage)
+		t.sampling.Unlock()
+	}
+}
+
+func (f *figures) peak() (most rig.Usage) {
+	for _, usage := range f.peaks {
+		most = most.Max(usage)
+	}
+	return most
+}
+
+// FailedRequests returns why requests failed during planned changes.
+func (t *Trial) FailedRequests() (all []error) {
+	for kind, tally := range t.figures.planned {
+		_, failures := tally.Result()
+		for _, failure := range failures {
+			all = append(all, fmt.Errorf("a request failed during %s: %w", kind, failure))
+		}
+	}
+	return all
+}
+
+// Summarize prints the figures and the checker's result.
+func (t *Trial) Summarize(out io.Writer, result *check.Result) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	line := func(name, format string, arguments ...any) {
+		_, _ = fmt.Fprintf(table, name+"\t"+format+"\n", arguments...)
+	}
+	usage := func(name string, u rig.Usage) {
+		line(name, "%d MiB of memory, %d MiB of disk", u.Memory>>20, u.Disk>>20)
+	}
+	f := &t.figures
+	line("faults", "%d, from seed %d", len(t.schedule), t.options.Seed)
+	for _, kind := range slices.Sorted(maps.Keys(f.faults)) {
+		line("  "+kind, "%d", f.faults[kind])
+	}
+	line("records", "%d, as %d rows and %d dead letters", result.Records, result.Rows, result.Letters)
+	line("requests sent again", "%d, of which %d for a full queue", t.load.Retries.Load(), t.load.Full.Load())
+	line("unconfirmed", "%d, of which %d are in their table twice", result.Unconfirmed, result.Doubled)
+	for _, kind := range slices.Sorted(maps.Keys(f.planned)) {
+		requests, failures := f.planned[kind].Result()
+		line("failed requests, "+kind, "%d of %d", len(failures), requests)
+	}
+	line("longest write in a transfer", "%s", spread(f.stalls))
+	line("first write after kill-primary", "%s", spread(f.resumes))
+	line("elections on busy cores", "%d in %s", f.busyElections, f.busy)
+	usage("peak of a node", f.peak())
+	for _, kind := range []string{kuduOutage, nodeDown} {
+		if f.faults[kind] > 0 {
+			usage("  during "+kind, f.peaks[kind])
+		}
+	}
+	usage("  bound", bounds(t.options.MaxMemory))
+	for _, promise := range check.Promises {
+		line(string(promise), "%d violations", result.Violations[promise])
+	}
+	return table.Flush()
+}
+
+func spread(times []time.Duration) string {
+	if len(times) == 0 {
+		return "not measured"
+	}
+	slices.Sort(times)
+	at := func(percent int) time.Duration { return times[(len(times)-1)*percent/100].Round(time.Millisecond) }
+	return fmt.Sprintf("median %s, 95th percentile %s, worst %s, of %d", at(50), at(95), at(100), len(times))
+}
