@@ -62,7 +62,7 @@ func (l *lane) flushID(flush journal.Flush) sink.FlushID {
 func (l *lane) startRows() {
 	open, rows := l.state.OpenFlush()
 	_, definition := l.state.Settings()
-	l.rows.started = open.Number
+	l.rows.started, l.flushBegan = open.Number, time.Now()
 	flush := sink.Flush{
 		ID: l.flushID(open), Table: definition.Table, TableID: open.Table.ID, SequenceColumn: open.Table.SequenceColumn,
 		Resent: open.Writer != l.owner.writer, CutAt: time.UnixMicro(open.WallMicros),

@@ -24,6 +24,7 @@ type lane struct {
 	rows, letters track
 	verdicts      []*journal.Done // not yet proposed
 	cutting       bool            // the entry being proposed has a cut
+	flushBegan    time.Time
 	arrivingRows  int
 	arrivingBytes int64
 	renewAt       time.Duration

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
@@ -36,6 +37,7 @@ type owner struct {
 	woken      chan struct{}
 	ended      chan struct{}
 	background sync.WaitGroup
+	appending  atomic.Int32
 
 	// Guarded by replica.mu.
 	tasks      []*task
@@ -43,6 +45,7 @@ type owner struct {
 	synced     bool            // the catalog is at least as new as any earlier owner's
 	followed   <-chan struct{} // the catalog's view that the streams match
 	quietUntil time.Time
+	busyUntil  time.Time
 }
 
 // task is a command that a caller waits on.
@@ -154,7 +157,11 @@ func (o *owner) plan(ctx context.Context) (next *draft, due bool) {
 	for _, l := range o.lanes {
 		l.planVerdicts(next)
 	}
-	o.planTasks(next)
+	if left := o.linger(); left > 0 && len(next.Commands) == 0 {
+		next.sleep = left
+	} else {
+		o.planTasks(next)
+	}
 	crowded := o.machine.Bytes() >= o.crowdedAt()
 	for _, l := range o.lanes {
 		l.planFlushes(next, crowded)

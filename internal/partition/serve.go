@@ -37,6 +37,7 @@ func (o *owner) answer(ctx context.Context, q *call) (r reply, err error) {
 	}
 	switch {
 	case q.kind == kindAppend && q.part != nil:
+		defer o.arrive()()
 		o.pace(ctx, q.stream)
 		if _, err := o.submit(ctx, journal.Command{Stream: q.stream, Append: q.part}, q.rows); err != nil {
 			return r, err

@@ -12,6 +12,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -19,6 +20,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/kudugateway/kudu-gateway/codecs"
 	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
@@ -30,7 +33,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
-const digestBytes = 16
+const nameBytes = 16
 
 // Config is what an Intake works with.
 type Config struct {
@@ -155,17 +158,20 @@ func (r *Request) identify(definition *stream.Definition) {
 	for _, name := range slices.Sorted(maps.Keys(r.Attributes)) {
 		header = appendKeyValue(appendKeyValue(header, []byte(name)), []byte(r.Attributes[name]))
 	}
-	hash := sha256.New()
-	hash.Write(appendKeyValue(nil, header))
-	hash.Write(r.Data)
-	digest := hash.Sum(nil)[:digestBytes]
-	r.digest, r.batch, r.keyed = string(digest), r.Key, r.Cursor == 0
+	sum := func(h hash.Hash) []byte {
+		h.Write(appendKeyValue(nil, header))
+		h.Write(r.Data)
+		return h.Sum(nil)
+	}
+	// The digest only tells two bodies of one key apart. A name must differ among all bodies, so it is stronger.
+	r.digest, r.batch, r.keyed = string(sum(xxhash.New())), r.Key, r.Cursor == 0
+	name := func() string { return hex.EncodeToString(sum(sha256.New())[:nameBytes]) }
 	switch {
 	case r.Key != "":
 	case r.replay:
-		r.batch = "replay-" + hex.EncodeToString(digest)
+		r.batch = "replay-" + name()
 	case definition.Idempotency == stream.BodyHash:
-		r.batch = "h-" + hex.EncodeToString(digest)
+		r.batch = "h-" + name()
 	default:
 		r.batch, r.keyed = newBatchID(), false
 	}
