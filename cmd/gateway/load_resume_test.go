@@ -122,7 +122,7 @@ func TestABrokenFileCanBeMendedAndCarriedOnWith(t *testing.T) {
 	u.file("a.json", strings.Replace(whole, "15", "51", 1))
 	u.fails("has changed since", command...)
 	u.file("a.json", strings.Replace(whole, "37", `"many"`, 1))
-	u.sees(u.fails("the batch of lines 31 to 40", command...), "a.json:37: invalid_value (n)")
+	u.sees(u.fails("the batch of lines 31 to 40", command...), "a.json:37: invalid_value: column \"n\"")
 	u.file("a.json", whole)
 	u.sees(u.ok(command...), "50 records: 50 written")
 	u.kuduHasNumbers(50)

@@ -112,7 +112,7 @@ func TestADryRunFindsFaultsAndWritesNothing(t *testing.T) {
 	u := sharedGateway(t)
 	u.setUp("", "n:INT8")
 	file := u.file("a.csv", "n\n1\n1.5\n")
-	u.sees(u.fails("1 record would fail", "load", u.name, file, "--dry-run"), "a.csv:3: invalid_value (n)", "1 valid, 1 invalid")
+	u.sees(u.fails("1 record would fail", "load", u.name, file, "--dry-run"), "a.csv:3: invalid_value: column \"n\"", "1 valid, 1 invalid")
 	u.kuduHas()
 	u.fails("1 record failed", "load", u.name, file)
 	u.kuduHas("(int8 n=1)")
