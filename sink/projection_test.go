@@ -1,7 +1,6 @@
 package sink
 
 import (
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,8 +37,6 @@ func TestQueuedRowsFollowTheirColumns(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, kudutest.Shared(t), tableOf(idColumn, nameColumn, note))
-			var told atomic.Int32
-			f.writer.config.OnSchemaChange = func(string) { told.Add(1) }
 			f.write(f.cut(f.row(kudu.DeleteIgnore, 0))) // the Writer now has the old schema cached
 			flush := f.cut(f.insert(1, "a", "n"), f.insert(1, null{}), f.insert(2), f.row(kudu.Delete, 2))
 			for _, change := range test.changes {
@@ -48,9 +45,6 @@ func TestQueuedRowsFollowTheirColumns(t *testing.T) {
 			time.Sleep(trustSchemaFor)
 			f.write(flush, "1 already_present")
 			f.holds(test.want)
-			if told.Load() != 1 {
-				t.Errorf("told of the change %d times, want once", told.Load())
-			}
 		})
 	}
 }

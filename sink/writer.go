@@ -72,8 +72,6 @@ type Config struct {
 	// KuduMemory is how long Kudu remembers a writer: its --remember_clients_ttl_ms. The default is an hour.
 	KuduMemory time.Duration
 	Logger     *slog.Logger
-	// OnSchemaChange is told when a flush finds its table altered or made again. It must not block.
-	OnSchemaChange func(table string)
 }
 
 // Writer writes flushes and dead letters. It is safe for concurrent use.
@@ -87,9 +85,6 @@ func NewWriter(config Config) *Writer {
 	config.DeadLetterTable = cmp.Or(config.DeadLetterTable, "gateway_dead_letters")
 	config.KuduMemory = cmp.Or(config.KuduMemory, time.Hour)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	if config.OnSchemaChange == nil {
-		config.OnSchemaChange = func(string) {}
-	}
 	return &Writer{config: config, tables: newTableCache(config.Client)}
 }
 
@@ -100,15 +95,7 @@ func (w *Writer) Write(ctx context.Context, flush Flush, owner Owner) error {
 	defer stall.end()
 	d := newDelivery(&flush, owner, stall)
 	d.lane, d.memory = rowLane, w.config.KuduMemory
-	reported := false
-	d.open = func(ctx context.Context) (*kudu.Table, error) {
-		table, err := w.tables.current(ctx, &flush)
-		if err == nil && !reported && !flush.builtFor(table) {
-			reported = true
-			w.config.OnSchemaChange(flush.Table)
-		}
-		return table, err
-	}
+	d.open = func(ctx context.Context) (*kudu.Table, error) { return w.tables.current(ctx, &flush) }
 	if err := d.run(ctx, splitByWidth(&flush)); err != nil {
 		return err
 	}
