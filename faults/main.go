@@ -21,6 +21,8 @@ import (
 	"github.com/kudugateway/kudu-gateway/faults/internal/trial"
 )
 
+const program = "github.com/kudugateway/kudu-gateway/cmd/gateway"
+
 func main() {
 	options := trial.Options{Options: rig.Options{MaxMemory: 256 << 20}, Flood: 1 << 30, Log: os.Stderr}
 	pflag.Uint64Var(&options.Seed, "seed", 1, "decides the schedule and the records")
@@ -30,6 +32,7 @@ func main() {
 	pflag.Var(&options.MaxMemory, "max-memory", "of each node")
 	pflag.Var(&options.Flood, "flood", "how much is sent during node-down")
 	pflag.DurationVar(&options.Busy, "busy", 20*time.Second, "how long busy-cores lasts")
+	pflag.StringVar(&options.Binary, "gateway", "", "a `program` built with the tag faults (default: build this tree)")
 	noRequestIDs := pflag.Bool("no-request-ids", false, "write to Kudu as a stock client would, which the checker must catch")
 	logs := pflag.String("logs", "", "`directory` to copy the servers' logs to")
 	pflag.Parse()
@@ -54,10 +57,12 @@ func run(ctx context.Context, options trial.Options, logs string) (err error) {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	options.Binary = filepath.Join(dir, "gateway")
-	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-tags=faults", "-o", options.Binary, "github.com/kudugateway/kudu-gateway/cmd/gateway")
-	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("building the gateway: %w\n%s", err, output)
+	if options.Binary == "" {
+		options.Binary = filepath.Join(dir, "gateway")
+		build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-tags=faults", "-o", options.Binary, program)
+		if output, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("building the gateway: %w\n%s", err, output)
+		}
 	}
 	began := time.Now()
 	t, err := trial.Start(ctx, options)
