@@ -145,6 +145,9 @@ func (b *Batcher) locate(ctx context.Context, after time.Time) error {
 	return nil
 }
 
+// Hash is how Kudu hashes an encoded key under the default seed. Its remainder by the number of buckets is the key's bucket.
+func Hash(encodedKey []byte) uint64 { return partition.Murmur2(encodedKey, 0) }
+
 // Batches returns the batches so far, in the order of their first rows.
 func (b *Batcher) Batches() []*Batch { return b.batches }
 

@@ -3,6 +3,7 @@ package journal
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/wire"
@@ -106,7 +107,10 @@ type Adjust struct {
 }
 
 // Encode returns the entry's stored form.
-func (e *Entry) Encode() []byte {
+func (e *Entry) Encode() []byte { return e.Append(nil) }
+
+// Append adds the entry's stored form to buffer.
+func (e *Entry) Append(buffer []byte) []byte {
 	size := 64
 	for i := range e.Commands {
 		size += 128
@@ -114,7 +118,7 @@ func (e *Entry) Encode() []byte {
 			size += len(part.Records) + 32*len(part.Answered)
 		}
 	}
-	c := wire.NewWriter(make([]byte, 0, size))
+	c := wire.NewWriter(slices.Grow(buffer, size))
 	e.layout(c)
 	return c.Written()
 }

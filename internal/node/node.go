@@ -126,7 +126,7 @@ func (n *node) startCluster() error {
 }
 
 func (n *node) wire() (*ingest.Server, error) {
-	streams, partitions := catalog.New(n.cluster, n.kudu, n.logger), partition.NewClient(n.cluster)
+	streams, partitions := catalog.New(n.cluster, n.kudu, n.logger), partition.NewClient(n.cluster, n.host)
 	writer := sink.NewWriter(sink.Config{
 		Client: n.kudu, DeadLetterTable: n.given.DeadLetterTable, KuduMemory: n.given.KuduMemory, Logger: n.logger,
 	})
@@ -159,6 +159,6 @@ func (n *node) checkKudu(ctx context.Context) []api.Finding {
 	return []api.Finding{{
 		Code: api.FindingKuduUnreachable, Severity: api.SeverityError,
 		Problem: fmt.Sprintf("Kudu cannot be reached, so records queue until their budget is full: %v", err),
-		Remedy:  "check --kudu-masters, then run `kudu cluster ksck` from that node's host",
+		Remedy:  "Check --kudu-masters on that node, then run `kudu cluster ksck MASTERS` from its host.",
 	}}
 }

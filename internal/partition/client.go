@@ -26,10 +26,13 @@ const (
 // Client calls the owners of partitions, on this node or another.
 type Client struct {
 	cluster *raftcluster.Node
+	host    *Host
 }
 
 // NewClient returns a client of the cluster's partitions.
-func NewClient(cluster *raftcluster.Node) *Client { return &Client{cluster: cluster} }
+func NewClient(cluster *raftcluster.Node, host *Host) *Client {
+	return &Client{cluster: cluster, host: host}
+}
 
 // Count returns the number of partitions.
 func (c *Client) Count() int { return c.cluster.Partitions() }
@@ -46,11 +49,17 @@ func (c *Client) Each(visit func(partition int) error) []error {
 }
 
 func (c *Client) call(ctx context.Context, partition int, q *call) (reply, error) {
+	q.wait.Limit = min(q.wait.Limit, waitSlice)
 	size := 256
 	if q.part != nil {
+		// An owner on this node needs no copy of the records. If it gives no answer, the cluster finds out why.
+		if o := c.host.owner(partition); o != nil {
+			if r, err := o.answer(ctx, q); err == nil || refusalNumber(err) != 0 {
+				return r, err
+			}
+		}
 		size += len(q.part.Records) + 32*len(q.part.Answered)
 	}
-	q.wait.Limit = min(q.wait.Limit, waitSlice)
 	writer := wire.NewWriter(make([]byte, 0, size))
 	q.layout(writer)
 	var r reply

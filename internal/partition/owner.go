@@ -38,6 +38,7 @@ type owner struct {
 	ended      chan struct{}
 	background sync.WaitGroup
 	appending  atomic.Int32
+	spare      []byte // the last entry's memory, for the next
 
 	// Guarded by replica.mu.
 	tasks      []*task
@@ -58,8 +59,9 @@ type task struct {
 // draft is the next entry.
 type draft struct {
 	journal.Entry
-	tasks map[int]*task // by command
-	sleep time.Duration // until something falls due
+	tasks   map[int]*task // by command
+	sleep   time.Duration // until something falls due
+	encoded []byte
 }
 
 func (d *draft) add(command journal.Command) { d.Commands = append(d.Commands, command) }
@@ -149,6 +151,14 @@ func (o *owner) syncCatalog(ctx context.Context) {
 func (o *owner) plan(ctx context.Context) (next *draft, due bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	// Encoded under the lock, since a caller that gives up takes its records back.
+	if next, due = o.draft(ctx); due {
+		next.encoded = next.Append(o.spare[:0])
+	}
+	return next, due
+}
+
+func (o *owner) draft(ctx context.Context) (next *draft, due bool) {
 	next = &draft{Entry: journal.Entry{Clock: o.clock(), WallMicros: time.Now().UnixMicro()}, sleep: idleSleep}
 	o.matchLanes(ctx)
 	if o.followCatalog(next); len(next.Commands) > 0 {
@@ -192,8 +202,11 @@ func (o *owner) planTasks(next *draft) {
 }
 
 func (o *owner) propose(ctx context.Context, next *draft) error {
-	if err := o.log.Propose(ctx, next.Encode()); err != nil {
+	if err := o.log.Propose(ctx, next.encoded); err != nil {
 		return err
+	}
+	if cap(next.encoded) <= 2*entryBytes {
+		o.spare = next.encoded
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()

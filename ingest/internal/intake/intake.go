@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -154,12 +155,12 @@ func (r *Request) forgetBody() {
 }
 
 func (r *Request) identify(definition *stream.Definition) {
-	header := appendKeyValue(appendKeyValue(nil, []byte(r.Operation)), []byte(r.SchemaID))
+	header := appendSized(appendSized(nil, []byte(r.Operation)), []byte(r.SchemaID))
 	for _, name := range slices.Sorted(maps.Keys(r.Attributes)) {
-		header = appendKeyValue(appendKeyValue(header, []byte(name)), []byte(r.Attributes[name]))
+		header = appendSized(appendSized(header, []byte(name)), []byte(r.Attributes[name]))
 	}
 	sum := func(h hash.Hash) []byte {
-		h.Write(appendKeyValue(nil, header))
+		h.Write(appendSized(nil, header))
 		h.Write(r.Data)
 		return h.Sum(nil)
 	}
@@ -175,6 +176,10 @@ func (r *Request) identify(definition *stream.Definition) {
 	default:
 		r.batch, r.keyed = newBatchID(), false
 	}
+}
+
+func appendSized(to, value []byte) []byte {
+	return append(binary.AppendUvarint(to, uint64(len(value))), value...)
 }
 
 func (in *Intake) planFor(s *catalog.Stream) (*plan, error) {

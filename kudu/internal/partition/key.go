@@ -63,8 +63,8 @@ func appendTerminated(dst, cell []byte) []byte {
 	return append(dst, 0, 0)
 }
 
-// murmur2 is Austin Appleby's MurmurHash64A, by which Kudu picks a hash bucket.
-func murmur2(data []byte, seed uint64) uint64 {
+// Murmur2 is Austin Appleby's MurmurHash64A, by which Kudu picks a hash bucket.
+func Murmur2(data []byte, seed uint64) uint64 {
 	const prime, shift = 0xc6a4a7935bd1e995, 47
 	h := seed ^ uint64(len(data))*prime
 	for ; len(data) >= 8; data = data[8:] {

@@ -66,7 +66,7 @@ func (m *Map) Find(key *Key) *Tablet {
 	for i := range r.rules {
 		rule := &r.rules[i]
 		key.scratch = AppendKey(key.scratch[:0], rule.columns, key.Cells)
-		index = index*rule.buckets + murmur2(key.scratch, rule.seed)%rule.buckets
+		index = index*rule.buckets + Murmur2(key.scratch, rule.seed)%rule.buckets
 	}
 	return r.tablets[index]
 }
