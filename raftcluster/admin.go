@@ -70,7 +70,7 @@ func (n *Node) pickTarget(ctx context.Context, number int, name string) (string,
 	if name != "" {
 		to, err := n.identify(name)
 		if err == nil && !n.view().willing(to) {
-			err = fmt.Errorf("%w: node %s is down or stopping", ErrUnavailable, name)
+			err = fmt.Errorf("%w: node %s is down or stopping: start it, or name another node", ErrConflict, name)
 		}
 		return to, err
 	}

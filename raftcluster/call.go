@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -97,6 +98,10 @@ func (n *Node) callOwner(ctx context.Context, s *slot, request []byte) ([]byte, 
 func (n *Node) unanswered(ctx context.Context, s *slot) error {
 	if ctx.Err() == nil {
 		return fmt.Errorf("%w: this node is stopping", ErrUnavailable)
+	}
+	if v := n.view(); !v.hasMajority(s.number, "") {
+		return fmt.Errorf("%w: no %s can be elected without %s: %w",
+			ErrUnavailable, leaderTitle(s.number), strings.Join(v.absent(), ", "), ctx.Err())
 	}
 	return fmt.Errorf("%w: no answer from the %s: %w", ErrUnavailable, leaderTitle(s.number), ctx.Err())
 }

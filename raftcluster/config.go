@@ -90,8 +90,8 @@ type Machine interface {
 // Log is an owner's way to change its partition. It is bound to one call of Own.
 type Log interface {
 	// Propose returns nil once the command, of any size, has been applied here. Apply is given
-	// this very slice, so it must not be reused. An error ends the ownership, and the command may
-	// still take effect before the next one begins.
+	// this very slice, so it may be reused only if Apply keeps none of it. An error ends the
+	// ownership, and the command may still take effect before the next one begins.
 	Propose(ctx context.Context, command []byte) error
 	// Verify confirms with a majority that no other node has been elected.
 	Verify(ctx context.Context) error

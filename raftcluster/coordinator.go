@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -230,8 +231,8 @@ func (t *term) startRemoval(identity string) error {
 			// A group changes its members only while it has a majority, before and after.
 			present := len(slices.DeleteFunc(slices.Clone(voters), func(id string) bool { return !v.up(id) }))
 			if v.layout.Votes(number, identity) && (!v.hasMajority(number, "") || present <= len(voters)/2) {
-				return false, fmt.Errorf("%w: too many replicas of %s are down to remove %s: start or remove those nodes first; see `gateway cluster doctor`",
-					ErrConflict, layout.GroupName(number), member.Name)
+				return false, fmt.Errorf("%w: %s has no majority without %s while %s cannot be reached: start or remove what is down first",
+					ErrConflict, layout.GroupName(number), member.Name, strings.Join(v.absent(), ", "))
 			}
 		}
 		return true, nil

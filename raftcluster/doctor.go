@@ -14,7 +14,10 @@ import (
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
 )
 
-const examineTimeout = 5 * time.Second
+const (
+	examineTimeout   = 5 * time.Second
+	electionPatience = 2 * time.Second
+)
 
 // Doctor asks every node what is wrong, errors first. It needs no quorum, and also works on a
 // node that never managed to found or join a cluster. A healthy cluster has no findings.
@@ -32,7 +35,7 @@ func (n *Node) Doctor(ctx context.Context) []api.Finding {
 	var mu sync.Mutex
 	var asking sync.WaitGroup
 	n.refresh(ctx)
-	v := n.view()
+	v := n.viewAfterElections(ctx)
 	for identity := range v.health {
 		if identity != n.self.Identity && v.up(identity) {
 			asking.Go(func() {
@@ -46,6 +49,17 @@ func (n *Node) Doctor(ctx context.Context) []api.Finding {
 	own := n.examine(ctx)
 	asking.Wait()
 	return tidy(slices.Concat(n.leaderFindings(v), own, slices.Concat(reports...)))
+}
+
+// viewAfterElections keeps the doctor from raising an alarm over an ordinary hand-over or failover.
+func (n *Node) viewAfterElections(ctx context.Context) (v *view) {
+	ctx, cancel := context.WithTimeout(ctx, electionPatience)
+	defer cancel()
+	_ = n.await(ctx, "leaders", func(now *view) bool { // one that is still missing becomes a finding
+		v = now
+		return !slices.Contains(v.owners, "") || !v.hasEveryMajority()
+	})
+	return v
 }
 
 func (n *Node) askToExamine(ctx context.Context, identity string) []api.Finding {
@@ -96,7 +110,7 @@ func (n *Node) examine(ctx context.Context) []api.Finding {
 	findings := n.seedFindings(ctx, v)
 	for _, member := range v.layout.Members {
 		if h := v.health[member.Identity]; h.err != nil {
-			findings = append(findings, absentMember(n.self.Name, member, v.contacts[member.Identity].Address, h.err))
+			findings = append(findings, absentMember(n.self.Name, member, v.contacts[member.Identity].Address, h.err, v.hasEveryMajority()))
 		}
 	}
 	if finding := n.checkAdvertised(ctx, n.self); finding != nil {
@@ -129,7 +143,7 @@ func (n *Node) seedFindings(ctx context.Context, v *view) []api.Finding {
 		switch {
 		case seed.err != nil || seed.Cluster == own.Cluster:
 		case outnumbered && (seed.Cluster != "" || !slices.Equal(own.Founders, own.Peers)):
-			findings = append(findings, foreignSelf(own, n.config.DataDir, seed.dialed))
+			findings = append(findings, foreignSelf(own, n.config.DataDir, seed))
 		case seed.Cluster != "" && v.layout.Named(seed.Name) == nil:
 			findings = append(findings, foreignMember(seed.Hello))
 		}
@@ -152,7 +166,7 @@ func (n *Node) checkAdvertised(ctx context.Context, node wire.Contact) *api.Find
 
 // leaderFindings explains the groups that have no leader.
 func (n *Node) leaderFindings(v *view) []api.Finding {
-	var lost, electing, missing []string
+	var lost, electing []string
 	for number, owner := range v.owners {
 		switch {
 		case !v.hasMajority(number, ""):
@@ -161,17 +175,13 @@ func (n *Node) leaderFindings(v *view) []api.Finding {
 			electing = append(electing, layout.GroupName(number))
 		}
 	}
-	emptied := false
-	for _, member := range v.layout.Members {
-		if !v.up(member.Identity) {
-			missing = append(missing, member.Name)
-			stranger := new(wire.StrangerError)
-			emptied = emptied || (errors.As(v.health[member.Identity].err, &stranger) && stranger.Hello.Identity != member.Identity)
-		}
-	}
+	emptied := slices.ContainsFunc(v.layout.Members, func(member layout.Member) bool {
+		stranger, is := errors.AsType[*wire.StrangerError](v.health[member.Identity].err)
+		return is && stranger.Hello.Identity != member.Identity
+	})
 	var findings []api.Finding
 	if len(lost) > 0 {
-		findings = append(findings, lostMajority(lost, missing, n.self.Name, n.config.DataDir))
+		findings = append(findings, lostMajority(lost, v.absent(), n.self.Name, n.config.DataDir))
 	}
 	if len(lost) > 0 && emptied {
 		findings = append(findings, perhapsLeftOver(n.self.Name, v.charter.Cluster, n.config.DataDir))

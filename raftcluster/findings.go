@@ -1,9 +1,11 @@
 package raftcluster
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
@@ -11,6 +13,17 @@ import (
 )
 
 // The doctor's words. Every remedy says what to type.
+
+// plainly says why an address gave no answer, without the layers that the error came through.
+func plainly(cause error) string {
+	if errno, is := errors.AsType[syscall.Errno](cause); is {
+		return errno.Error()
+	}
+	if errors.Is(cause, context.DeadlineExceeded) {
+		return "no answer in time: it may be paused, overloaded or behind a firewall"
+	}
+	return cause.Error()
+}
 
 func stillStarting(name string) api.Finding {
 	return api.Finding{
@@ -35,7 +48,7 @@ func silentPeer(peer greeting) api.Finding {
 	}
 	return api.Finding{
 		Code: api.FindingUnreachable, Severity: api.SeverityError,
-		Problem: fmt.Sprintf("This node cannot found or join a cluster until %s answers (%v).", peer.dialed, peer.err),
+		Problem: fmt.Sprintf("This node cannot found or join a cluster until %s answers (%v).", peer.dialed, plainly(peer.err)),
 		Remedy:  fmt.Sprintf("Start the node there with `gateway serve --cluster-listen %s ...`, or correct the address in --peers or --join.", peer.dialed),
 	}
 }
@@ -46,17 +59,19 @@ func badAdvertise(node wire.Contact, cause error) api.Finding {
 	}
 	return api.Finding{
 		Code: api.FindingUnreachable, Severity: api.SeverityError, Node: node.Name,
-		Problem: fmt.Sprintf("Node %s advertises %s, but cannot be reached there (%v).", node.Name, node.Address, cause),
+		Problem: fmt.Sprintf("Node %s advertises %s, but cannot be reached there (%v).", node.Name, node.Address, plainly(cause)),
 		Remedy:  fmt.Sprintf("Restart %s with `--advertise HOST:PORT` set to where the other nodes reach its --cluster-listen port.", node.Name),
 	}
 }
 
-func absentMember(observer string, member layout.Member, address string, cause error) api.Finding {
+func absentMember(observer string, member layout.Member, address string, cause error, removable bool) api.Finding {
 	finding := api.Finding{
 		Code: api.FindingUnreachable, Node: member.Name,
-		Problem: fmt.Sprintf("Node %s cannot reach %s at %s (%v).", observer, member.Name, address, cause),
-		Remedy: fmt.Sprintf("Start %s. If it runs, check its --advertise and the network. If it is gone for good, run `gateway cluster remove %[1]s`.",
-			member.Name),
+		Problem: fmt.Sprintf("Node %s cannot reach %s at %s (%v).", observer, member.Name, address, plainly(cause)),
+		Remedy:  fmt.Sprintf("Start %s. If it runs, check its --advertise and the network.", member.Name),
+	}
+	if removable {
+		finding.Remedy += fmt.Sprintf(" If it is gone for good, run `gateway cluster remove %s`.", member.Name)
 	}
 	switch stranger := new(wire.StrangerError); {
 	case errors.Is(cause, wire.ErrIncompatible):
@@ -90,13 +105,19 @@ func foreignPeer(node wire.Hello) api.Finding {
 	}
 }
 
-func foreignSelf(self wire.Hello, dataDir, seed string) api.Finding {
-	return api.Finding{
+func foreignSelf(self wire.Hello, dataDir string, seed greeting) api.Finding {
+	finding := api.Finding{
 		Code: api.FindingForeignData, Severity: api.SeverityError, Node: self.Name,
-		Problem: fmt.Sprintf("Node %s was told to be with %s, but its data directory %s is from another cluster (%s).", self.Name, seed, dataDir, self.Cluster),
+		Problem: fmt.Sprintf("Node %s was told to be with %s, but its data directory %s is from another cluster (%s).", self.Name, seed.dialed, dataDir, self.Cluster),
 		Remedy: fmt.Sprintf("If that cluster is no longer needed, restart %s with an empty --data-dir. To keep it, start the other nodes empty with `--join %s`.",
 			self.Name, self.Address),
 	}
+	if seed.Cluster != "" {
+		// The others hold data too, so never suggest emptying them.
+		finding.Remedy = fmt.Sprintf("Compare with `gateway cluster status --url %s`. If that is the cluster you want, "+
+			"restart %s with its own --data-dir, or with an empty one.", seed.URL, self.Name)
+	}
+	return finding
 }
 
 func perhapsLeftOver(name, cluster, dataDir string) api.Finding {
@@ -107,17 +128,23 @@ func perhapsLeftOver(name, cluster, dataDir string) api.Finding {
 	}
 }
 
+func foundingFlags(node wire.Hello) string {
+	if len(node.Peers) == 0 {
+		return "no --peers"
+	}
+	return fmt.Sprintf("--peers %s --partitions %d", strings.Join(node.Peers, ","), node.Partitions)
+}
+
+// differentPeers suggests the longer list: the shorter one has most likely left a founder out.
 func differentPeers(self, other wire.Hello) api.Finding {
-	flags := func(node wire.Hello) string {
-		if len(node.Peers) == 0 {
-			return "no --peers"
-		}
-		return fmt.Sprintf("--peers %s --partitions %d", strings.Join(node.Peers, ","), node.Partitions)
+	suggested := self
+	if len(other.Peers) > len(self.Peers) {
+		suggested = other
 	}
 	return api.Finding{
 		Code: api.FindingPeersDiffer, Severity: api.SeverityError, Node: other.Name,
-		Problem: fmt.Sprintf("Node %s was started with %s, but %s with %s.", other.Name, flags(other), self.Name, flags(self)),
-		Remedy:  fmt.Sprintf("Restart the founding nodes with the same settings, such as `%s`.", flags(self)),
+		Problem: fmt.Sprintf("Node %s was started with %s, but %s with %s.", other.Name, foundingFlags(other), self.Name, foundingFlags(self)),
+		Remedy:  fmt.Sprintf("Restart the founding nodes with the same settings, such as `%s`.", foundingFlags(suggested)),
 	}
 }
 

@@ -258,7 +258,8 @@ func (n *Node) await(ctx context.Context, what string, met func(*view) bool) err
 		if met(n.view()) {
 			return nil
 		}
-		if !n.sleep(ctx, changed, retryPause) {
+		// The change that is awaited may itself end ctx, as this node's own removal does.
+		if !n.sleep(ctx, changed, retryPause) && !met(n.view()) {
 			return fmt.Errorf("%w: gave up waiting for %s; run `gateway cluster doctor`", ErrUnavailable, what)
 		}
 	}

@@ -117,7 +117,7 @@ func (s *salvage) plan() Recovery {
 			plan.LostPartitions = append(plan.LostPartitions, number-1)
 			plan.Warnings = append(plan.Warnings, fmt.Sprintf("Partition %d is lost and starts empty: its queued and waiting records, receipts, "+
 				"idempotency keys and counters are gone, and sequence numbers start again. It was kept on %s; if the data directory "+
-				"of one of them survives, include it.", number-1, s.holders(number)))
+				"of one of them survives, name it with --include.", number-1, s.holders(number)))
 		}
 	}
 	plan.NextSteps = []string{fmt.Sprintf("Start %s with its usual flags.", plan.Node)}

@@ -77,6 +77,27 @@ func (v *view) hasMajority(number int, without string) bool {
 	return present > len(voters)/2
 }
 
+func (v *view) hasEveryMajority() bool {
+	for number := range v.owners {
+		if !v.hasMajority(number, "") {
+			return false
+		}
+	}
+	return true
+}
+
+// absent names the members that do not answer.
+func (v *view) absent() []string {
+	var names []string
+	for _, member := range v.layout.Members {
+		if !v.up(member.Identity) {
+			names = append(names, member.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 func (v *view) facts(up func(identity string) bool) layout.Facts {
 	return layout.Facts{Up: up, Owners: v.owners, Now: time.Now().Unix()}
 }
