@@ -1,3 +1,5 @@
+//go:build system
+
 package deploy_test
 
 import (
@@ -42,7 +44,9 @@ func TestInstallingFromAReleaseArchive(t *testing.T) {
 		t.Errorf("the checksums are %q, want %q", sums, want)
 	}
 	user.run("tar", "-xzf", "out/"+name+".tar.gz")
-	for _, file := range []string{"LICENSE", "README.md", "docs/operations.md", "deploy/kudu-gateway.service"} {
+	for _, file := range []string{
+		"LICENSE", "README.md", "docs/operations.md", "deploy/kudu-gateway.service", "licenses/github.com/hashicorp/raft/LICENSE",
+	} {
 		if _, err := os.Stat(filepath.Join(user.dir, name, file)); err != nil {
 			t.Error(err)
 		}
