@@ -8,9 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -21,10 +19,8 @@ import (
 	"github.com/kudugateway/kudu-gateway/faults/internal/trial"
 )
 
-const program = "github.com/kudugateway/kudu-gateway/cmd/gateway"
-
 func main() {
-	options := trial.Options{Options: rig.Options{MaxMemory: 256 << 20}, Flood: 1 << 30, Log: os.Stderr}
+	options := trial.Options{Options: rig.Options{MaxMemory: 256 << 20}, Flood: 768 << 20, Log: os.Stderr}
 	pflag.Uint64Var(&options.Seed, "seed", 1, "decides the schedule and the records")
 	pflag.IntVar(&options.Faults, "faults", 200, "how many faults")
 	pflag.IntVar(&options.Records, "records", 5_000_000, "at least how many records")
@@ -33,12 +29,9 @@ func main() {
 	pflag.Var(&options.Flood, "flood", "how much is sent during node-down")
 	pflag.DurationVar(&options.Busy, "busy", 20*time.Second, "how long busy-cores lasts")
 	pflag.StringVar(&options.Binary, "gateway", "", "a `program` built with the tag faults (default: build this tree)")
-	noRequestIDs := pflag.Bool("no-request-ids", false, "write to Kudu as a stock client would, which the checker must catch")
+	pflag.BoolVar(&options.NoRequestIDs, "no-request-ids", false, "write to Kudu as a stock client would, which the checker must catch")
 	logs := pflag.String("logs", "", "`directory` to copy the servers' logs to")
 	pflag.Parse()
-	if *noRequestIDs {
-		options.Env = []string{"GATEWAY_TEST_NO_REQUEST_IDS=1"}
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, options, *logs)
 	stop()
@@ -58,10 +51,8 @@ func run(ctx context.Context, options trial.Options, logs string) (err error) {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	if options.Binary == "" {
-		options.Binary = filepath.Join(dir, "gateway")
-		build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-tags=faults", "-o", options.Binary, program)
-		if output, err := build.CombinedOutput(); err != nil {
-			return fmt.Errorf("building the gateway: %w\n%s", err, output)
+		if options.Binary, err = rig.Build(ctx, dir); err != nil {
+			return err
 		}
 	}
 	began := time.Now()

@@ -44,6 +44,7 @@ type Evidence struct {
 type Result struct {
 	Records, Rows, Letters int
 	Unconfirmed            int
+	Forgotten              int // of those, while Kudu was made to forget
 	Doubled                int // rows that are in their table twice, and were reported unconfirmed
 	Violations             map[Promise]int
 	Examples               []string

@@ -68,8 +68,10 @@ func (a *audit) judgeRecord(r workload.Record) {
 	case !dead:
 	case !unconfirmed && l.code != r.Code:
 		a.violate(TrueVerdicts, r, "failed with %s, and deserves %q", l.code, r.Code)
+	case unconfirmed && a.wasForgetting(l.at):
+		a.result.Forgotten++
 	// A repeated key cannot be told from a row that met itself, whenever a flush may have been sent before.
-	case unconfirmed && r.Code != api.CodeAlreadyPresent && !a.wasForgetting(l.at):
+	case unconfirmed && r.Code != api.CodeAlreadyPresent:
 		a.violate(TrueVerdicts, r, "is unconfirmed at %s, when Kudu had forgotten nothing", l.at.Format("15:04:05.000"))
 	}
 	if l.numbered && copies == 0 {

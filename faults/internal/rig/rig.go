@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -25,9 +26,9 @@ const Partitions = 4
 
 // Options describe the nodes.
 type Options struct {
-	Binary    string // built with the tag faults
-	MaxMemory stream.Size
-	Env       []string
+	Binary       string // from Build
+	MaxMemory    stream.Size
+	NoRequestIDs bool // the nodes write to Kudu without request ids
 }
 
 // Rig is the running processes.
@@ -52,6 +53,19 @@ var tabletServerFlags = []string{
 	"--result_tracker_gc_interval_ms=100",
 	// Small logs and early flushes keep a restart short.
 	"--log_segment_size_mb=1", "--log_min_segments_to_retain=2", "--flush_threshold_mb=8", "--flush_threshold_secs=30",
+	// Compacting a flood's rows would take the cores for the rest of the run.
+	"--enable_rowset_compaction=false",
+}
+
+// Build compiles the gateway's test build into dir. The race detector stays out, as it multiplies memory.
+func Build(ctx context.Context, dir string) (string, error) {
+	binary := filepath.Join(dir, "gateway")
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-tags=faults", "-o", binary,
+		"github.com/kudugateway/kudu-gateway/cmd/gateway")
+	if output, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building the gateway: %w\n%s", err, output)
+	}
+	return binary, nil
 }
 
 // Start returns once all nodes are ready.
@@ -84,8 +98,12 @@ func Start(ctx context.Context, options Options) (_ *Rig, err error) {
 }
 
 func (r *Rig) startGateway(ctx context.Context, options Options) (err error) {
+	var env []string
+	if options.NoRequestIDs {
+		env = []string{"GATEWAY_TEST_NO_REQUEST_IDS=1"}
+	}
 	r.Gateway, err = localgateway.New(localgateway.Options{
-		Binary: options.Binary, KuduMasters: r.Kudu.MasterAddresses(), Nodes: 3, Env: options.Env,
+		Binary: options.Binary, KuduMasters: r.Kudu.MasterAddresses(), Nodes: 3, Env: env,
 		Flags: []string{"--max-memory", options.MaxMemory.String(), "--source-root", r.SourceRoot, "--partitions", fmt.Sprint(Partitions)},
 	})
 	if err != nil {

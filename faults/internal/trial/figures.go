@@ -12,7 +12,6 @@ import (
 	"github.com/kudugateway/kudu-gateway/faults/internal/check"
 	"github.com/kudugateway/kudu-gateway/faults/internal/rig"
 	"github.com/kudugateway/kudu-gateway/faults/internal/workload"
-	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
 const (
@@ -35,9 +34,10 @@ func newFigures() figures {
 	return figures{faults: map[string]int{}, planned: map[string]*workload.Tally{}, peaks: map[string]rig.Usage{}}
 }
 
-// bounds allows the disk two snapshots of the queues, which take up to half the memory.
-func bounds(maxMemory stream.Size) rig.Usage {
-	return rig.Usage{Memory: int64(maxMemory), Disk: int64(maxMemory) + rig.Partitions*logBound}
+// Bound is the most that a node may take. Its disk may hold two snapshots of the queues, which take up to half the memory.
+func (t *Trial) Bound() rig.Usage {
+	memory := int64(t.options.MaxMemory)
+	return rig.Usage{Memory: memory, Disk: memory + rig.Partitions*logBound}
 }
 
 func (t *Trial) setCurrent(kind string) {
@@ -89,7 +89,9 @@ func (t *Trial) Summarize(out io.Writer, result *check.Result) error {
 	}
 	line("records", "%d, as %d rows and %d dead letters", result.Records, result.Rows, result.Letters)
 	line("requests sent again", "%d, of which %d for a full queue", t.load.Retries.Load(), t.load.Full.Load())
-	line("unconfirmed", "%d, of which %d are in their table twice", result.Unconfirmed, result.Doubled)
+	line("unconfirmed", "%d", result.Unconfirmed)
+	line("  Kudu made to forget", "%d, of which %d are in their table twice", result.Forgotten, result.Doubled)
+	line("  at other times", "%d", result.Unconfirmed-result.Forgotten)
 	for _, kind := range slices.Sorted(maps.Keys(f.planned)) {
 		requests, failures := f.planned[kind].Result()
 		line("failed requests, "+kind, "%d of %d", len(failures), requests)
@@ -103,7 +105,7 @@ func (t *Trial) Summarize(out io.Writer, result *check.Result) error {
 			usage("  during "+kind, f.peaks[kind])
 		}
 	}
-	usage("  bound", bounds(t.options.MaxMemory))
+	usage("  bound", t.Bound())
 	for _, promise := range check.Promises {
 		line(string(promise), "%d violations", result.Violations[promise])
 	}

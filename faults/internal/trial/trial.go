@@ -22,7 +22,7 @@ const (
 	patience     = 2 * time.Minute
 	pollInterval = 25 * time.Millisecond
 	// The load is paced to last as long as the faults do.
-	secondsPerFault = 2.5
+	secondsPerFault = 3
 )
 
 // Options describe a trial.
@@ -68,7 +68,7 @@ func (t *Trial) Play(ctx context.Context) (err error) {
 	defer t.background.Wait()
 	defer fail(nil)
 	t.load, err = workload.Start(ctx, workload.Config{
-		Seed: t.options.Seed, Records: t.options.Records, Rate: float64(t.options.Records) / (secondsPerFault * float64(len(t.schedule))),
+		Seed: t.options.Seed, Records: t.options.Records, Rate: float64(t.options.Records) / float64(secondsPerFault*len(t.schedule)),
 		Cluster: t.Client, Nodes: rig.Clients(t.Gateway.Nodes()), SourceRoot: t.SourceRoot, Fail: fail,
 	})
 	if err != nil {
@@ -121,7 +121,7 @@ func (t *Trial) Check(ctx context.Context) (*check.Result, error) {
 	if err := t.Crashed(); err != nil {
 		return nil, err
 	}
-	t.evidence.Peak, t.evidence.Bound = t.figures.peak().Max(t.Usage()), bounds(t.options.MaxMemory)
+	t.evidence.Peak, t.evidence.Bound = t.figures.peak().Max(t.Usage()), t.Bound()
 	return check.Run(ctx, t.Rig, t.evidence)
 }
 
