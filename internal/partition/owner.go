@@ -56,16 +56,6 @@ type task struct {
 	outcome chan journal.Outcome
 }
 
-// draft is the next entry.
-type draft struct {
-	journal.Entry
-	tasks   map[int]*task // by command
-	sleep   time.Duration // until something falls due
-	encoded []byte
-}
-
-func (d *draft) add(command journal.Command) { d.Commands = append(d.Commands, command) }
-
 func newOwner(r *replica, log raftcluster.Log) *owner {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -145,60 +135,6 @@ func (o *owner) syncCatalog(ctx context.Context) {
 		}
 	}
 	o.change(func() { o.synced = true })
-}
-
-// plan starts the flushes that are open and drafts the next entry.
-func (o *owner) plan(ctx context.Context) (next *draft, due bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	// Encoded under the lock, since a caller that gives up takes its records back.
-	if next, due = o.draft(ctx); due {
-		next.encoded = next.Append(o.spare[:0])
-	}
-	return next, due
-}
-
-func (o *owner) draft(ctx context.Context) (next *draft, due bool) {
-	next = &draft{Entry: journal.Entry{Clock: o.clock(), WallMicros: time.Now().UnixMicro()}, sleep: idleSleep}
-	o.matchLanes(ctx)
-	if o.followCatalog(next); len(next.Commands) > 0 {
-		return next, true
-	}
-	for _, l := range o.lanes {
-		l.planVerdicts(next)
-	}
-	if left := o.linger(); left > 0 && len(next.Commands) == 0 {
-		next.sleep = left
-	} else {
-		o.planTasks(next)
-	}
-	crowded := o.machine.Bytes() >= o.crowdedAt()
-	for _, l := range o.lanes {
-		l.planFlushes(next, crowded)
-		l.renewReceipts(next)
-	}
-	if deadline, running := o.machine.Deadline(); running {
-		next.sleep = min(next.sleep, deadline-next.Clock)
-	}
-	return next, len(next.Commands) > 0 || next.sleep <= 0
-}
-
-func (o *owner) planTasks(next *draft) {
-	next.tasks = make(map[int]*task, len(o.tasks))
-	var size int64
-	for len(o.tasks) > 0 && size < entryBytes {
-		t := o.tasks[0]
-		o.tasks[0], o.tasks = nil, o.tasks[1:]
-		if part := t.command.Append; part != nil {
-			if repeat, err := o.admit(t, size); repeat || err != nil {
-				t.outcome <- journal.Outcome{Err: err}
-				continue
-			}
-			size += int64(len(part.Records))
-		}
-		next.tasks[len(next.Commands)] = t
-		next.add(t.command)
-	}
 }
 
 func (o *owner) propose(ctx context.Context, next *draft) error {

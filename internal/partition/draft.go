@@ -1,0 +1,72 @@
+package partition
+
+import (
+	"context"
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/journal"
+)
+
+// draft is the next entry.
+type draft struct {
+	journal.Entry
+	tasks   map[int]*task // by command
+	sleep   time.Duration // until something falls due
+	encoded []byte
+}
+
+func (d *draft) add(command journal.Command) { d.Commands = append(d.Commands, command) }
+
+// plan starts the flushes that are open and drafts the next entry.
+func (o *owner) plan(ctx context.Context) (next *draft, due bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	// Encoded under the lock, since a caller that gives up takes its records back.
+	if next, due = o.compose(ctx); due {
+		next.encoded = next.Append(o.spare[:0])
+	}
+	return next, due
+}
+
+func (o *owner) compose(ctx context.Context) (next *draft, due bool) {
+	next = &draft{Entry: journal.Entry{Clock: o.clock(), WallMicros: time.Now().UnixMicro()}, sleep: idleSleep}
+	o.matchLanes(ctx)
+	if o.followCatalog(next); len(next.Commands) > 0 {
+		return next, true
+	}
+	for _, l := range o.lanes {
+		l.planVerdicts(next)
+	}
+	if left := o.linger(); left > 0 && len(next.Commands) == 0 {
+		next.sleep = left
+	} else {
+		o.planTasks(next)
+	}
+	crowded := o.machine.Bytes() >= o.crowdedAt()
+	for _, l := range o.lanes {
+		l.planFlushes(next, crowded)
+		l.renewReceipts(next)
+	}
+	if deadline, running := o.machine.Deadline(); running {
+		next.sleep = min(next.sleep, deadline-next.Clock)
+	}
+	return next, len(next.Commands) > 0 || next.sleep <= 0
+}
+
+func (o *owner) planTasks(next *draft) {
+	next.tasks = make(map[int]*task, len(o.tasks))
+	var size int64
+	for len(o.tasks) > 0 && size < entryBytes {
+		t := o.tasks[0]
+		o.tasks[0], o.tasks = nil, o.tasks[1:]
+		if part := t.command.Append; part != nil {
+			if repeat, err := o.admit(t, size); repeat || err != nil {
+				t.outcome <- journal.Outcome{Err: err}
+				continue
+			}
+			size += int64(len(part.Records))
+		}
+		next.tasks[len(next.Commands)] = t
+		next.add(t.command)
+	}
+}
