@@ -50,7 +50,7 @@ func checkScript(t *testing.T, program ...string) {
 	send := func(key, file string, wantExit int, wantRequests int32) []byte {
 		t.Helper()
 		cmd := exec.CommandContext(t.Context(), program[0], slices.Concat(program[1:], []string{name, key, file})...)
-		cmd.Env = environment(address)
+		cmd.Env = environment(address + "," + address)
 		before := requests.Load()
 		printed, err := cmd.Output()
 		if exit, failed := errors.AsType[*exec.ExitError](err); failed && wantExit == 1 {

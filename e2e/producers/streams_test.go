@@ -20,6 +20,9 @@ func TestTheShippersStreamsTakeARepeatedBodyOnce(t *testing.T) {
 		{"fluent-bit", "lines", `{"time":"2026-01-31T09:00:00.123456Z","file":"f","offset":0,"log":"up","host":"a"}
 {"time":"2026-01-31T09:00:00.123457Z","file":"f","offset":"x","log":"down","host":"a"}`, "offset",
 			`(string host="a", string file="f", unixtime_micros time=2026-01-31T09:00:00.123456Z, int64 offset=0, string log="up")`, http.StatusAccepted},
+		{"telegraf", "readings", `{"metrics":[{"fields":{"celsius":21.5},"name":"air","tags":{"host":"a","sensor":"roof"},"timestamp":1769850000123456},
+{"fields":{"celsius":"warm"},"name":"air","tags":{"host":"a","sensor":"cellar"},"timestamp":1769850000000000}]}`, "celsius",
+			`(string sensor="roof", unixtime_micros time=2026-01-31T09:00:00.123456Z, double celsius=21.5)`, http.StatusMultiStatus},
 	} {
 		applyRecipe(t, node, c.recipe)
 		for range 2 {

@@ -1,3 +1,9 @@
+secret:
+  files:
+    type: directory
+    path: /etc/vector/secrets # holds the file gateway_token
+    remove_trailing_whitespace: true
+
 sources:
   app:
     type: file
@@ -15,7 +21,7 @@ sinks:
     type: http
     inputs: [rows]
     uri: http://127.0.0.1:8080/v1/streams/logs/records
-    auth: {strategy: bearer, token: "${GATEWAY_TOKEN}"}
+    auth: {strategy: bearer, token: "SECRET[files.gateway_token]"}
     encoding: {codec: json}
     compression: gzip
     acknowledgements: {enabled: true}

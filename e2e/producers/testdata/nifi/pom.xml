@@ -14,5 +14,15 @@
       <artifactId>nifi-mock</artifactId>
       <version>1.28.1</version>
     </dependency>
+    <dependency>
+      <groupId>org.apache.nifi</groupId>
+      <artifactId>nifi-ssl-context-service-api</artifactId>
+      <version>1.28.1</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.nifi</groupId>
+      <artifactId>nifi-oauth2-provider-api</artifactId>
+      <version>1.28.1</version>
+    </dependency>
   </dependencies>
 </project>

@@ -1,0 +1,66 @@
+import io.debezium.engine.ChangeEvent;
+import io.debezium.engine.DebeziumEngine;
+import io.debezium.engine.format.Json;
+import io.debezium.engine.format.SimpleString;
+import java.io.IOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Properties;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Runs the engine that is inside Debezium Server with the recipe's source and transform, and stands in for its HTTP sink. */
+public class Engine {
+    static final Pattern VARIABLE = Pattern.compile("\\$\\{(\\w+)(:\\w+)?}");
+    static final HttpClient CLIENT = HttpClient.newHttpClient();
+
+    public static void main(String[] args) throws IOException {
+        Properties recipe = new Properties();
+        recipe.load(Files.newBufferedReader(Path.of(args[0])));
+        Properties settings = new Properties();
+        recipe.forEach((name, value) -> settings.put(
+            name.toString().replaceFirst("^debezium\\.(source\\.)?", ""),
+            VARIABLE.matcher(value.toString()).replaceAll(found -> Matcher.quoteReplacement(System.getenv(found.group(1))))));
+        settings.put("name", "recipe");
+        settings.put("offset.storage.file.filename", args[1]);
+        URI url = URI.create(settings.getProperty("sink.http.url"));
+
+        DebeziumEngine.create(Json.class, Json.class, SimpleString.class).using(settings)
+            .using((succeeded, message, error) -> {
+                System.err.println(message + ": " + error);
+                System.exit(1);
+            })
+            .notifying((events, committer) -> {
+                send(url, events.stream().filter(event -> event.value() != null).toList());
+                for (ChangeEvent<String, String> event : events) {
+                    committer.markProcessed(event);
+                }
+                committer.markBatchFinished();
+            }).build().run();
+    }
+
+    static void send(URI url, List<ChangeEvent<String, String>> events) throws InterruptedException {
+        if (events.isEmpty()) {
+            return;
+        }
+        HttpRequest.Builder request = HttpRequest.newBuilder(url).header("Content-Type", "application/json")
+            .POST(HttpRequest.BodyPublishers.ofString(events.stream().map(ChangeEvent::value).toList().toString()));
+        events.get(0).<String>headers().forEach(header -> request.header(header.getKey(), header.getValue()));
+        for (; ; Thread.sleep(1000)) {
+            try {
+                HttpResponse<String> response = CLIENT.send(request.build(), HttpResponse.BodyHandlers.ofString());
+                System.out.println(response.body());
+                if (response.statusCode() / 100 == 2) {
+                    return;
+                }
+            } catch (IOException noAnswer) {
+                System.out.println(noAnswer);
+            }
+        }
+    }
+}
