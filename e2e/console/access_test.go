@@ -21,7 +21,7 @@ import (
 )
 
 func TestSigningIn(t *testing.T) {
-	const admin, reader, writer = "admin-token-for-tests", "reader-token-for-tésts", "writer-token-for-tests"
+	const admin, reader, writer = "admin-token-for-tests", "reader-token-for-tests", "writer-token-for-tests"
 	file := filepath.Join(t.TempDir(), "tokens.yaml")
 	writeTokens := func(admin string) {
 		text := fmt.Sprintf("tokens: [{name: a, token: %s, roles: [admin]}, {name: r, token: %s, roles: [read]}, {name: w, token: %s, roles: [write]}]",
@@ -39,7 +39,7 @@ func TestSigningIn(t *testing.T) {
 
 	b := openConsole(t, node, "#/streams/guarded", "status of 401", "status of 403")
 	b.until(`() => document.activeElement.name === "token"`)
-	b.enter("token", "not-a-token"+kb.Enter)
+	b.enter("token", "not-a-token-€"+kb.Enter)
 	b.see("[role=alert]", "does not know this token")
 	b.picture("sign-in")
 	b.enter("token", writer+kb.Enter)

@@ -74,7 +74,7 @@ func openConsole(t *testing.T, node *gatewaytest.Node, fragment string, tolerate
 				t.Errorf("the page requested %s", url)
 			}
 		}
-		for _, complaint := range b.complaints {
+		for _, complaint := range slices.Compact(b.complaints) {
 			if !slices.ContainsFunc(tolerated, func(text string) bool { return strings.Contains(complaint, text) }) {
 				t.Errorf("the browser complained: %s", complaint)
 			}
@@ -93,7 +93,7 @@ func (b *tab) record(event any) {
 	case *network.EventResponseReceivedExtraInfo:
 		b.statuses = append(b.statuses, event.StatusCode)
 	case *runtime.EventExceptionThrown:
-		b.complaints = append(b.complaints, string(must(json.Marshal(event.ExceptionDetails))))
+		b.complaints = append(b.complaints, string(must(json.Marshal(event.ExceptionDetails.Exception))))
 	case *runtime.EventConsoleAPICalled:
 		b.complaints = append(b.complaints, string(must(json.Marshal(event.Args))))
 	case *log.EventEntryAdded:

@@ -17,7 +17,8 @@ import (
 
 // The steps share one cluster, and the last one ends it.
 func TestThreeNodes(t *testing.T) {
-	cluster := gatewaytest.Start(t, kudutest.Shared(t), 3)
+	sourceRoot := t.TempDir()
+	cluster := gatewaytest.Start(t, kudutest.Shared(t), 3, "--source-root", sourceRoot)
 	for _, step := range []struct {
 		name string
 		run  func(*testing.T, *gatewaytest.Cluster)
@@ -30,6 +31,7 @@ func TestThreeNodes(t *testing.T) {
 		{"stuck group", testStuckGroup},
 		{"dead letters", testDeadLetters},
 		{"test record", testTestRecord},
+		{"source", func(t *testing.T, cluster *gatewaytest.Cluster) { testSource(t, cluster, sourceRoot) }},
 		{"markup", testMarkup},
 		{"narrow and dark", testNarrowAndDark},
 		{"no quorum", testNoQuorum},

@@ -52,7 +52,9 @@ function update(node, next) {
     // Whether a <details> is open is the reader's choice.
     if (name !== "open" && !next.hasAttribute(name)) node.removeAttribute(name);
   }
-  for (const { name, value } of next.attributes) {
+  // Not next.attributes, which a form's field of that name hides.
+  for (const name of next.getAttributeNames()) {
+    const value = next.getAttribute(name);
     if (node.getAttribute(name) !== value) node.setAttribute(name, value);
   }
   for (const name of handlers) node[name] = next[name];

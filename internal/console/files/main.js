@@ -44,7 +44,7 @@ function open() {
 function navigate() {
   open();
   scrollTo(0, 0);
-  (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
+  (main.querySelector("[data-first]") ?? main).focus({ preventScroll: true });
 }
 
 addEventListener("redraw", draw);

@@ -21,7 +21,7 @@ export function signInPage() {
 
   const draw = () => h("div", { key: "sign-in", class: "sign-in" }, card("Sign in", [], body(form(tryToken,
     h("p", { class: "muted" }, prose("This node needs a token from its `--tokens-file`. The read role can look; admin can also use the buttons.")),
-    field("Token", h("input", { name: "token", type: "password", required: "", autofocus: "", autocomplete: "current-password" })),
+    field("Token", h("input", { name: "token", type: "password", required: "", "data-first": "", autocomplete: "current-password" })),
     failure && notice("error", "Not signed in", failure),
     submit("Sign in"),
     h("small", {}, "The token is forgotten when this tab closes.")))));

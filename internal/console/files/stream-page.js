@@ -4,13 +4,14 @@ import { actionButton, askingButton } from "./actions.js";
 import { call, path } from "./api.js";
 import { deadLettersPanel } from "./dead-letters.js";
 import { h } from "./dom.js";
-import { bytes, count, duration, plural, unknown } from "./format.js";
+import { bytes, count, duration, unknown } from "./format.js";
 import { groupsPanel } from "./groups.js";
 import { streams } from "./live.js";
+import { sourceCard } from "./source.js";
 import { stateBadge } from "./stream-state.js";
 import { testRecordPanel } from "./test-record.js";
 import { trafficCharts } from "./traffic.js";
-import { body, card, empty, fed, heading, listing, notice } from "./widgets.js";
+import { body, card, empty, fed, figures, heading, listing, notice } from "./widgets.js";
 
 export function streamPage(name) {
   const groups = groupsPanel(name);
@@ -28,7 +29,8 @@ export function streamPage(name) {
       heading(name, `${stream.operation} → ${stream.table} · ${stream.flush.mode} · ${stream.routing.strategy}`, stateBadge(status), buttons(stream)),
       notices(status),
       trafficCharts(status.id),
-      figures(status),
+      totals(status),
+      status.source && sourceCard(stream.source, status.source),
       stream.enforce_order && groups.draw(),
       letters.draw(),
       testRecord.draw(stream),
@@ -67,19 +69,15 @@ function buttons({ name, status, on_error: onError }) {
   ];
 }
 
-function notices({ stall, source, unreachable_partitions: silent }) {
+function notices({ stall, unreachable_partitions: silent }) {
   return [
     streams.error && notice("error", "These figures are out of date", streams.error.message),
     stall && notice("error", "The stream is stalled", stall),
     silent && notice("warning", "These figures are incomplete", `They leave out the partitions that did not answer: ${silent.join(", ")}.`),
-    source?.error && notice("warning", "The directory source is failing", source.error),
-    source && notice("info", source.file ? `Loading ${source.file}` : "Watching a directory",
-      `${plural(source.files_loaded, "file")} loaded, ${count(source.files_set_aside)} set aside.`),
-    source?.last_set_aside && notice("warning", "The last file set aside", source.last_set_aside),
   ];
 }
 
-function figures(status) {
+function totals(status) {
   const { records } = status;
   const shown = {
     "Received": count(records.received),
@@ -91,6 +89,5 @@ function figures(status) {
     "Held in memory": bytes(status.queued_bytes + status.waiting_bytes),
     "Oldest queued": records.queued > 0 ? duration(status.oldest_seconds) : unknown,
   };
-  return h("dl", { key: "figures", class: "card figures" },
-    Object.entries(shown).map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value))));
+  return h("div", { key: "totals", class: "card" }, figures(shown));
 }

@@ -43,6 +43,9 @@ export function card(title, actions, ...content) {
     h("div", { class: "heading" }, h("h2", {}, title), row(actions)), content);
 }
 
+export const figures = (values) =>
+  h("dl", { key: "figures", class: "figures" }, Object.entries(values).map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value))));
+
 export const empty = (text, commands) => h("div", { key: "empty", class: "empty" }, h("p", {}, prose(text)), commands && listing(commands));
 
 /** Each column is `[title, cell(item), class]`. */
