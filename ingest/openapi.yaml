@@ -66,7 +66,7 @@ paths:
         - name: attr.
           in: query
           description: Request attributes. Each key is `attr.` and a name, which ignores case.
-          schema: {type: object, propertyNames: {pattern: '^attr\.'}, additionalProperties: {type: string}}
+          schema: {type: object, additionalProperties: {type: string}}
           style: form
           explode: true
       requestBody:

@@ -3,6 +3,8 @@ package ingest
 import (
 	"maps"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -77,7 +79,7 @@ func TestReferenceListsTheWriteOptionsAndStatuses(t *testing.T) {
 	}
 	checkReference(t, "Write options", options)
 
-	statuses := map[string][]string{}
+	statuses := map[string][]string{"405": nil, "431": nil} // of no operation
 	for _, item := range loadOpenAPI(t).Paths.Map() {
 		for _, operation := range item.Operations() {
 			for status := range operation.Responses.Map() {
@@ -106,4 +108,23 @@ func TestReferenceListsTheServeSettings(t *testing.T) {
 		}
 	})
 	checkReference(t, "Node settings", want)
+}
+
+// A scrape would show only the metrics that have a series, so this reads the source.
+func TestReferenceListsTheMetrics(t *testing.T) {
+	files, err := filepath.Glob("../internal/metrics/*.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := map[string][]string{}
+	for _, file := range files {
+		source, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range regexp.MustCompile(`(counter|histogram|gauge)\("(gateway_\w+)"`).FindAllSubmatch(source, -1) {
+			want[string(match[2])] = []string{"| " + string(match[1]) + " |"}
+		}
+	}
+	checkReference(t, "Metrics", want)
 }
