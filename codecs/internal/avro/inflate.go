@@ -24,6 +24,8 @@ const (
 	bzip2Tables     = 4 << 20
 	// maxSnappyRatio is more than the format can reach: its best is 64 bytes from 3.
 	maxSnappyRatio = 32
+	// zstandardBlockRoom is the format's largest block, and more than the decoder writes past its end.
+	zstandardBlockRoom = 129 << 10
 )
 
 // Inflater decompresses the blocks of one body after another, within a limit on each body's total.
@@ -173,7 +175,10 @@ func (f *Inflater) fromZstandard(stored []byte) ([]byte, error) {
 	}
 	f.buffer = f.buffer[:0]
 	for size := 1; f.makeRoom(size); size = cap(f.buffer) + 1 {
-		if datums, err := decoder.DecodeAll(stored, f.buffer); !errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		datums, err := decoder.DecodeAll(stored, f.buffer)
+		// The library reports a lack of room in the middle of a block as corruption.
+		cramped := errors.Is(err, zstd.ErrDecoderSizeExceeded) || cap(f.buffer)-len(datums) < zstandardBlockRoom
+		if err == nil || !cramped {
 			return datums, err
 		}
 	}
