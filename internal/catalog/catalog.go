@@ -105,13 +105,14 @@ func (c *Catalog) reload() {
 
 func parse(name string, item raftcluster.Item) (*Stream, error) {
 	parsed := &Stream{Name: name, Generation: item.Version, Definition: new(stream.Definition)}
-	if err := json.Unmarshal(item.Value, &parsed.Record); err != nil {
-		return nil, err
-	}
+	err := json.Unmarshal(item.Value, &parsed.Record)
+	// The version comes first: another one may give the other fields other types.
 	if parsed.Format != formatVersion {
 		return nil, fmt.Errorf("it has format version %d, and this build reads version %d: upgrade it", parsed.Format, formatVersion)
 	}
-	var err error
+	if err != nil {
+		return nil, err
+	}
 	parsed.Schema, err = kudu.UnmarshalSchema(parsed.TableSchema)
 	return parsed, errors.Join(err, json.Unmarshal(parsed.Settings, parsed.Definition))
 }
