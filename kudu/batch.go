@@ -16,10 +16,9 @@ import (
 
 // Batch is rows for one tablet. They are sent as one request, and applied in the order they were added.
 type Batch struct {
-	table     *Table
-	tabletID  string
-	block     *rowBlock
-	positions []int
+	table    *Table
+	tabletID string
+	block    *rowBlock
 }
 
 // RequestID lets Kudu answer a repeated write from memory. The zero value is no id.
@@ -76,8 +75,13 @@ type RowError struct {
 // TabletID returns Kudu's id for the batch's tablet.
 func (b *Batch) TabletID() string { return b.tabletID }
 
-// Positions returns the positions of the batch's rows, in order. The slice stays valid after Batcher.Release.
-func (b *Batch) Positions() []int { return b.positions }
+// Positions returns the positions of the batch's rows, in order. The slice is valid until Batcher.Release.
+func (b *Batch) Positions() []int {
+	if b.block == nil {
+		return nil
+	}
+	return b.block.positions
+}
 
 // Size returns the bytes of the encoded rows.
 func (b *Batch) Size() int {
@@ -172,14 +176,15 @@ func (w *write) attemptID() *pb.RequestId {
 
 func (b *Batch) rowErrors(response *pb.WriteResponse) ([]RowError, error) {
 	var rowErrors []RowError
+	positions := b.Positions()
 	for _, e := range response.GetRowErrors() {
 		index := int(e.GetIndex())
-		if index < 0 || index >= len(b.positions) {
-			cause := fmt.Errorf("the response is about row %d of %d: its request id was used for other rows", index, len(b.positions))
+		if index < 0 || index >= len(positions) {
+			cause := fmt.Errorf("the response is about row %d of %d: its request id was used for other rows", index, len(positions))
 			return nil, &failure{cause: cause, uncertain: true}
 		}
 		status := e.GetStatus()
-		rowErrors = append(rowErrors, RowError{b.positions[index], rowErrorCodes[status.GetCode()], status.GetMessage()})
+		rowErrors = append(rowErrors, RowError{positions[index], rowErrorCodes[status.GetCode()], status.GetMessage()})
 	}
 	return rowErrors, nil
 }

@@ -79,7 +79,7 @@ func (b *Batcher) Add(ctx context.Context, row Row, position int) error {
 		b.batches = append(b.batches, batch)
 	}
 	batch.block.add(wireOps[op], b.row)
-	batch.positions = append(batch.positions, position)
+	batch.block.positions = append(batch.block.positions, position)
 	return nil
 }
 
@@ -155,7 +155,7 @@ func (b *Batcher) Batches() []*Batch { return b.batches }
 func (b *Batcher) Release() {
 	for _, batch := range b.batches {
 		if k := batch.block; cap(k.rows)+cap(k.indirect) <= maxPooledSize {
-			k.rows, k.indirect = k.rows[:0], k.indirect[:0]
+			k.rows, k.indirect, k.positions = k.rows[:0], k.indirect[:0], k.positions[:0]
 			blockPool.Put(k)
 		}
 		batch.block = nil

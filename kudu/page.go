@@ -51,7 +51,7 @@ func newPage(p *projection, block *pb.ScanResponse_Block, sidecars [][]byte) (pa
 		}
 		return sidecars[*index]
 	}
-	g := page{rowBlock{sidecar(block.RowsSidecar), sidecar(block.IndirectSidecar)}, int(block.GetRowCount())}
+	g := page{rowBlock{rows: sidecar(block.RowsSidecar), indirect: sidecar(block.IndirectSidecar)}, int(block.GetRowCount())}
 	if g.remaining < 0 || int64(len(g.rows)) != int64(g.remaining)*int64(p.rowSize) {
 		return page{}, errMalformedPage
 	}

@@ -72,7 +72,7 @@ func FuzzWriteResponse(f *testing.F) {
 		status := &pb.Status{Code: pb.Status_ALREADY_PRESENT.Enum()}
 		f.Add(marshal(f, &pb.WriteResponse{RowErrors: []*pb.WriteResponse_RowError{{Index: &index, Status: status}}}))
 	}
-	batch := &Batch{positions: []int{7, 9}}
+	batch := &Batch{block: &rowBlock{positions: []int{7, 9}}}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var response pb.WriteResponse
 		if proto.Unmarshal(data, &response) != nil {

@@ -104,7 +104,10 @@ func typeFromWire(wire pb.DataType) Type {
 }
 
 // rowBlock is rows in Kudu's wire layout; see pb.RowOperations.
-type rowBlock struct{ rows, indirect []byte }
+type rowBlock struct {
+	rows, indirect []byte
+	positions      []int // the caller's names for the rows
+}
 
 // add appends the row that b has just loaded. The layouts differ only in the variable-width cells,
 // so whatever lies between two of those is copied in one piece.

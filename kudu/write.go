@@ -122,7 +122,7 @@ func (w *writer) sendBatch(ctx context.Context, batch *Batch) error {
 	if err == nil || MayHaveWritten(err) {
 		w.touched = true
 	} else if errors.Is(err, ErrTabletGone) {
-		w.homeless, err = append(w.homeless, batch.positions...), nil
+		w.homeless, err = append(w.homeless, batch.Positions()...), nil
 	}
 	return err
 }
