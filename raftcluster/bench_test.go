@@ -39,7 +39,7 @@ func rows(size int) []byte {
 
 func BenchmarkPropose(b *testing.B) {
 	for _, nodes := range []int{1, 3} {
-		for _, size := range []int{200, 25 << 10, 100 << 10, 4 << 20} {
+		for _, size := range []int{200, 30 << 10, 100 << 10, 500 << 10, 4 << 20} {
 			b.Run(fmt.Sprintf("nodes=%d/bytes=%d", nodes, size), func(b *testing.B) {
 				owner, command := quietCluster(b, nodes).primary(), rows(size)
 				b.SetBytes(int64(size))

@@ -70,7 +70,8 @@ type Config struct {
 
 // Machine is one replica of a partition's state.
 type Machine interface {
-	// Apply gets committed commands, whole and in order, and may keep them. An error stops the node.
+	// Apply gets committed commands, whole and in order. Their memory is reused, so it must copy
+	// what it keeps. An error stops the node.
 	Apply(command []byte) error
 	// Snapshot captures the state between two commands. It is written while later ones are applied.
 	Snapshot() io.WriterTo
@@ -89,9 +90,9 @@ type Machine interface {
 
 // Log is an owner's way to change its partition. It is bound to one call of Own.
 type Log interface {
-	// Propose returns nil once the command, of any size, has been applied here. Apply is given
-	// this very slice, so it may be reused only if Apply keeps none of it. An error ends the
-	// ownership, and the command may still take effect before the next one begins.
+	// Propose returns nil once the command, of any size, has been applied here. Only then may
+	// its memory be reused. An error ends the ownership, and the command may still take effect
+	// before the next one begins.
 	Propose(ctx context.Context, command []byte) error
 	// Verify confirms with a majority that no other node has been elected.
 	Verify(ctx context.Context) error

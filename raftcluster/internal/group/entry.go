@@ -29,10 +29,29 @@ type piece struct {
 	data         []byte
 }
 
-var scratch = sync.Pool{New: func() any {
-	buffer := make([]byte, s2.MaxEncodedLen(pieceBytes))
-	return &buffer
-}}
+// scratch is memory for one command while it is compressed or applied. It grows with the commands:
+// a collection may empty the pool, and a buffer of the largest size would cost more than it saves.
+type scratch struct{ bytes []byte }
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+func borrowScratch() *scratch {
+	s, _ := scratches.Get().(*scratch)
+	return s
+}
+
+func (s *scratch) sized(size int) []byte {
+	if size > len(s.bytes) {
+		s.bytes = make([]byte, size+min(size, pieceBytes)/2)
+	}
+	return s.bytes[:size]
+}
+
+func (s *scratch) release() {
+	if len(s.bytes) <= 2*pieceBytes {
+		scratches.Put(s)
+	}
+}
 
 func pieceCount(command []byte) int { return max(1, (len(command)+pieceBytes-1)/pieceBytes) }
 
@@ -40,9 +59,9 @@ func encodePiece(term, serial uint64, command []byte, index int) []byte {
 	data := command[index*pieceBytes : min(len(command), (index+1)*pieceBytes)]
 	encoding := byte(encodingPlain)
 	if len(data) > compressAbove {
-		buffer, _ := scratch.Get().(*[]byte)
-		defer scratch.Put(buffer)
-		if packed := s2.Encode(*buffer, data); len(packed) < len(data) {
+		buffer := borrowScratch()
+		defer buffer.release()
+		if packed := s2.Encode(buffer.sized(s2.MaxEncodedLen(len(data))), data); len(packed) < len(data) {
 			data, encoding = packed, encodingS2Block
 		}
 	}
@@ -81,7 +100,7 @@ func (p piece) size() (int, error) {
 }
 
 // joinPieces rebuilds a command from all of its entries.
-func joinPieces(entries [][]byte) ([]byte, error) {
+func joinPieces(buffer *scratch, entries [][]byte) ([]byte, error) {
 	pieces, total := make([]piece, len(entries)), 0
 	for i, entry := range entries {
 		var err error
@@ -94,8 +113,7 @@ func joinPieces(entries [][]byte) ([]byte, error) {
 		}
 		total += size
 	}
-	// Always a copy: an entry shares its memory with all that arrived in the same message.
-	command := make([]byte, total)
+	command := buffer.sized(total)
 	rest := command
 	for _, p := range pieces {
 		if !p.compressed {

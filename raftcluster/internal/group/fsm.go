@@ -75,7 +75,9 @@ func (f *fsm) apply(entry *raft.Log) error {
 	if own := f.proposed.Load(); own != nil && own.term == p.term && own.serial == p.serial {
 		return f.machine.Apply(own.command)
 	}
-	command, err := joinPieces(entries)
+	buffer := borrowScratch()
+	defer buffer.release()
+	command, err := joinPieces(buffer, entries)
 	if err != nil {
 		return err
 	}

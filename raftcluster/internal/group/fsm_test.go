@@ -17,10 +17,11 @@ import (
 type recorder struct {
 	Machine
 	commands [][]byte
+	given    []byte // the last one, uncopied
 }
 
 func (r *recorder) Apply(command []byte) error {
-	r.commands = append(r.commands, command)
+	r.commands, r.given = append(r.commands, bytes.Clone(command)), command
 	return nil
 }
 func (r *recorder) Snapshot() io.WriterTo   { return new(bytes.Buffer) }
@@ -71,7 +72,7 @@ func TestProposerAppliesItsOwnSlice(t *testing.T) {
 	f, machine := newFSM()
 	command := mixed(2 * pieceBytes)
 	f.proposed.Store(&proposal{term: 2, serial: 1, command: command})
-	if err := feed(f, 2, entriesOf(2, 1, command)...); err != nil || &machine.commands[0][0] != &command[0] {
+	if err := feed(f, 2, entriesOf(2, 1, command)...); err != nil || &machine.given[0] != &command[0] {
 		t.Errorf("the command was rebuilt (%v)", err)
 	}
 }
@@ -144,7 +145,7 @@ func FuzzEntries(f *testing.F) {
 		_ = hostile.Restore(io.NopCloser(bytes.NewReader(data)))
 
 		command := bytes.Repeat(data, 20)
-		if joined, err := joinPieces(entriesOf(1, 1, command)); err != nil || !bytes.Equal(joined, command) {
+		if joined, err := joinPieces(new(scratch), entriesOf(1, 1, command)); err != nil || !bytes.Equal(joined, command) {
 			t.Errorf("the command changed (%v)", err)
 		}
 	})

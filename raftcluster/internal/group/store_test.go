@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-func testStore(t *testing.T, onFailure func(error)) *store {
+func testStore(t testing.TB, onFailure func(error)) *store {
 	t.Helper()
 	s, err := openStore(t.TempDir(), onFailure)
 	if err != nil {
