@@ -32,7 +32,13 @@ func newClusterCommand() *cobra.Command {
 func (r *remote) clusterStatus() *cobra.Command {
 	return &cobra.Command{
 		Use: "status", Short: "Show the nodes, their roles and the partitions; works without a quorum", Args: argumentCount(0, 0),
-		RunE: r.run(func(ctx context.Context, _ []string) error { return r.showCluster(ctx, "") }),
+		RunE: r.run(func(ctx context.Context, _ []string) error {
+			cluster, err := r.settledCluster(ctx)
+			if err != nil {
+				return err
+			}
+			return show(&r.printer, cluster, func() { r.clusterTables(cluster) })
+		}),
 	}
 }
 
@@ -46,28 +52,29 @@ func (r *remote) settledCluster(ctx context.Context) (api.Cluster, error) {
 	}
 }
 
-func (r *remote) showCluster(ctx context.Context, done string) error {
+// showChange says what was done, and shows the cluster as it now is.
+func (r *remote) showChange(ctx context.Context, describe func(api.Cluster) string) error {
 	cluster, err := r.settledCluster(ctx)
-	if err != nil && done != "" {
+	done := describe(cluster)
+	if err != nil {
 		// The change is made, and may have ended the node that was asked.
 		return show(&r.printer, map[string]string{"result": done}, func() { r.linef("%s", done) })
 	}
-	if err != nil {
-		return err
-	}
 	return show(&r.printer, cluster, func() {
-		if done != "" {
-			r.linef("%s", done)
-			r.linef("")
-		}
-		r.nodeTable(cluster.Nodes)
+		r.linef("%s", done)
 		r.linef("")
-		r.partitionTable(cluster.Partitions)
-		if !cluster.Quorum {
-			r.linef("")
-			r.linef("Node %s sees no quorum. `gateway cluster doctor` says why.", cluster.Node)
-		}
+		r.clusterTables(cluster)
 	})
+}
+
+func (r *remote) clusterTables(cluster api.Cluster) {
+	r.nodeTable(cluster.Nodes)
+	r.linef("")
+	r.partitionTable(cluster.Partitions)
+	if !cluster.Quorum {
+		r.linef("")
+		r.linef("Node %s sees no quorum. `gateway cluster doctor` says why.", cluster.Node)
+	}
 }
 
 func (r *remote) nodeTable(nodes []api.Node) {
@@ -122,11 +129,28 @@ func (r *remote) clusterTransfer() *cobra.Command {
 			if err := r.Transfer(ctx, transfer); err != nil {
 				return err
 			}
-			return r.showCluster(ctx, fmt.Sprintf("Transferred %s to %s.", strings.Join(args, " "), cmp.Or(to, "another node")))
+			return r.showChange(ctx, func(cluster api.Cluster) string {
+				return fmt.Sprintf("Transferred %s to %s.", strings.Join(args, " "), cmp.Or(to, holderOf(transfer, cluster), "another node"))
+			})
 		}),
 	}
 	command.Flags().StringVar(&to, "to", "", "the `NODE` that takes the role (default: any other)")
 	return command
+}
+
+func holderOf(transfer api.Transfer, cluster api.Cluster) string {
+	switch transfer.Role {
+	case api.RolePrimary:
+		return cluster.Primary
+	case api.RoleCoordinator:
+		return cluster.Coordinator
+	}
+	for _, partition := range cluster.Partitions {
+		if partition.ID == *transfer.Partition {
+			return partition.Owner
+		}
+	}
+	return ""
 }
 
 func parseTransfer(args []string, to string) (api.Transfer, error) {
@@ -155,7 +179,7 @@ func (r *remote) nodeChange(verb, short, done string, change func(*client.Client
 			if err := change(r.Client, ctx, args[0]); err != nil {
 				return err
 			}
-			return r.showCluster(ctx, done+" "+args[0]+".")
+			return r.showChange(ctx, func(api.Cluster) string { return done + " " + args[0] + "." })
 		}),
 	}
 }

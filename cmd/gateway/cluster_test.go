@@ -35,6 +35,8 @@ func TestRolesAreTransferredAndNodesDrainedAndRemoved(t *testing.T) {
 	if after := parse[api.Cluster](u, u.ok("cluster", "transfer", "primary", "--json")); after.Primary == before.Primary {
 		t.Errorf("%s is still the primary", after.Primary)
 	}
+	printed := u.ok("cluster", "transfer", "coordinator")
+	u.sees(printed, "Transferred coordinator to "+parse[api.Cluster](u, u.ok("cluster", "status", "--json")).Coordinator+".")
 	u.ok("cluster", "transfer", "primary", "--to", "n3")
 	u.ok("cluster", "transfer", "coordinator", "--to", "n3")
 	u.sees(u.ok("cluster", "transfer", "partition", "2", "--to", "n3"), "Transferred partition 2 to n3.", "n3 up yes yes", "\n2 n3 ")

@@ -117,6 +117,9 @@ func totalSize(paths []string) (total int64, err error) {
 
 func (c *loadCommand) load(ctx context.Context, streamName string, paths []string) error {
 	total, err := totalSize(paths)
+	if err != nil && looksLikeFile(streamName) {
+		err = fmt.Errorf("%w; the stream comes first: gateway load STREAM FILE", err)
+	}
 	if err = cmp.Or(c.completeOptions(streamName), err); err != nil {
 		return err
 	}

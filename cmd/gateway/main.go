@@ -16,10 +16,12 @@ import (
 
 // routesAsCommands rewords the remedies that a gateway gives to HTTP clients.
 var routesAsCommands = strings.NewReplacer(
-	"GET /v1/streams lists the streams, and PUT makes one", "`gateway stream list` lists the streams, and `gateway stream apply` makes one",
+	"GET /v1/streams lists the streams, and PUT makes one", "`gateway stream list` lists the streams, and `gateway stream apply STREAM --table TABLE` makes one",
 	"GET /v1/tables", "`gateway table list`",
 	"GET .../groups", "`gateway stream groups`",
 	"?force=true", "--force",
+	`"group" must name a group`, "GROUP must name a group",
+	`with "to"`, "with --to",
 )
 
 func main() {

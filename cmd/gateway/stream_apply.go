@@ -2,17 +2,21 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/client"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/internal/streamfile"
 )
@@ -21,6 +25,7 @@ const standardInput = "-"
 
 func (r *remote) streamApply() *cobra.Command {
 	var files []string
+	var table string
 	command := &cobra.Command{
 		Use:   "apply [STREAM] FILE...",
 		Short: "Make or change streams, from YAML or JSON files",
@@ -28,10 +33,17 @@ func (r *remote) streamApply() *cobra.Command {
 
 A file may hold several streams. A stream is named by the STREAM argument, else by
 its "name" key, else after its file. No stream is applied unless all are well formed.`,
-		Example: `  gateway stream apply orders.yaml
-  echo 'table: orders' | gateway stream apply orders -`,
+		Example: `  gateway stream apply orders --table orders
+  gateway stream apply orders.yaml
+  echo '{table: orders, operation: upsert}' | gateway stream apply orders -`,
 		RunE: r.run(func(ctx context.Context, args []string) error {
+			if table != "" {
+				return r.applyPlainStream(ctx, args, table)
+			}
 			name, paths := splitApplyArguments(args, files)
+			if len(args) == 1 && len(files) == 0 && !looksLikeFile(args[0]) {
+				return fmt.Errorf("there is no file %s; for a stream of that name, add its FILE, or --table TABLE", args[0])
+			}
 			documents, err := readStreamFiles(name, paths)
 			if err != nil {
 				return err
@@ -40,7 +52,29 @@ its "name" key, else after its file. No stream is applied unless all are well fo
 		}),
 	}
 	command.Flags().StringArrayVarP(&files, "file", "f", nil, "a `FILE`, for when STREAM looks like one")
+	command.Flags().StringVar(&table, "table", "", "in place of a file: make STREAM, with default settings, for this `TABLE`")
+	command.MarkFlagsMutuallyExclusive("file", "table")
 	return command
+}
+
+// applyPlainStream leaves a stream that exists alone, as applying would set all its settings back.
+func (r *remote) applyPlainStream(ctx context.Context, args []string, table string) error {
+	if len(args) != 1 {
+		return errors.New("--table takes the place of a file: gateway stream apply STREAM --table TABLE")
+	}
+	name := args[0]
+	if err := stream.CheckName(name); err != nil {
+		return err
+	}
+	existing, err := r.Stream(ctx, name)
+	switch {
+	case err == nil && !reflect.DeepEqual(existing.Definition, stream.Default(table)):
+		return fmt.Errorf("stream %s exists with other settings; to change it, edit and apply what `gateway stream show` prints", name)
+	case err != nil && client.StatusOf(err) != http.StatusNotFound:
+		return err
+	}
+	definition, _ := json.Marshal(map[string]string{"table": table}) // a map of strings always encodes
+	return r.applyStreams(ctx, []streamfile.Document{{Name: name, Definition: definition}})
 }
 
 func splitApplyArguments(args, files []string) (name string, paths []string) {

@@ -122,7 +122,10 @@ func (r *remote) groupChange(action groupAction, toHelp string, command *cobra.C
 		if err != nil {
 			return err
 		}
-		return show(&r.printer, group, func() { r.groupTable(group) })
+		return show(&r.printer, group, func() {
+			r.linef("Done. The group now stands at:")
+			r.groupTable(group)
+		})
 	})
 	return command
 }

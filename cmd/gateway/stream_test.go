@@ -29,6 +29,19 @@ func TestStreamsAreNamedByArgumentKeyOrFile(t *testing.T) {
 	u.fails("missing_table", "stream", "apply", u.file("lost.yaml", "table: missing_table"))
 }
 
+func TestATableAloneMakesAStreamAndNeverResetsOne(t *testing.T) {
+	u := sharedGateway(t)
+	u.setUp("operation: upsert", "id:INT64")
+	for range 2 {
+		u.sees(u.ok("stream", "apply", u.name+"-plain", "--table", u.name), "insert into table "+u.name)
+	}
+	u.fails("exists with other settings", "stream", "apply", u.name, "--table", u.name)
+	u.sees(u.ok("stream", "show", u.name), "operation: upsert")
+	u.fails("add its FILE, or --table", "stream", "apply", "orders")
+	u.fails("takes the place of a file", "stream", "apply", "--table", u.name)
+	u.fails("the stream comes first", "load", u.name+".yaml", "orders")
+}
+
 func TestOneMalformedStreamStopsAllFromBeingApplied(t *testing.T) {
 	u := sharedGateway(t)
 	u.setUp("", "id:INT64")
@@ -89,6 +102,8 @@ func TestAStuckGroupIsListedAdvancedAndReset(t *testing.T) {
 		t.Errorf("the pages are %+v and %+v", first, rest)
 	}
 
+	u.fails("GROUP must name a group", "stream", "advance", u.name)
+	u.fails("with --to", "stream", "advance", u.name, "a")
 	u.sees(u.ok("stream", "advance", u.name, "b"), fmt.Sprintf("b %d 5 ", stalled[0].Partition))
 	u.sees(u.ok("load", u.name, file), "4 records: 4 written", "nothing was sent")
 	u.ok("stream", "reset", u.name, "a", "--to", "1")

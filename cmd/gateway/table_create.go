@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -102,6 +103,9 @@ func inferColumns(path, contentType string) ([]api.Column, error) {
 	sample, err := split.Sample(input, split.Options{Name: path, ContentType: contentType, ChunkBytes: sampleBytes, ChunkRecords: sampleRecords})
 	if err != nil {
 		return nil, err
+	}
+	if contentType == "" && strings.EqualFold(filepath.Ext(path), ".avsc") {
+		sample.ContentType = "application/avro" // or a faulty schema would pass for a sample record
 	}
 	inferred, err := codecs.InferColumns(sample.Data, sample.ContentType)
 	var columns []api.Column

@@ -44,6 +44,7 @@ func TestTableCreateTakesColumnsFromEachKindOfFile(t *testing.T) {
 	u.fails("does not allow in a key", "table", "create", "t", "--from", "items.csv", "--key", "size")
 	u.fails("give the columns with --from", "table", "create", "t")
 	u.fails("write name:TYPE", "table", "create", "t", "--column", "id:DECIMAL", "--key", "id")
+	u.fails("Avro schema", "table", "create", "t", "--from", u.file("bad.avsc", `{"type": "Record", "name": "Item"}`), "--key", "name")
 	u.fails("cut off", "table", "create", "t", "--from", u.file("cut.json", `{"id": 1} {"id"`), "--key", "id")
 }
 

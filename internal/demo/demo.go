@@ -81,12 +81,17 @@ func commandName(binary string) string {
 
 func invite(n *narrator, urls []string, program string) {
 	n.heading("Your turn")
+	n.say("Open the console, or try these in another terminal.")
 	n.say("Console: %s/", urls[0])
 	n.say("")
 	n.command(`curl %s/v1/streams/orders/records -d '{"id": 5, "customer": "you", "quantity": 1, "price": 9.99}'`, urls[1])
 	n.command("curl %s/v1/tables/orders/rows", urls[2])
 	n.command("curl %s/v1/streams/orders/dead-letters", urls[0])
-	n.command("%s cluster status --url %s", program, urls[0])
+	n.say("")
+	n.command("export GATEWAY_URL=%s", strings.Join(urls, ","))
+	n.command("%s cluster status", program)
+	n.command("%s stream groups parcels", program)
+	n.command("%s --help", program)
 	n.say("")
 	n.say("Press Ctrl-C to stop everything and remove its data.")
 }

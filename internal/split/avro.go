@@ -57,6 +57,9 @@ func (c *container) block() (piece, error) {
 	if _, err := c.in.Peek(1); err != nil {
 		return piece{}, err
 	}
+	if hasPrefix(c.in, containerMagic) { // as a block, this would have a negative count
+		return piece{}, malformed("another Avro file starts after block %d; containers cannot be joined, so give each by itself", c.blocks)
+	}
 	c.blocks++
 	c.copied.Reset()
 	records := c.long()

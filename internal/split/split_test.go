@@ -218,6 +218,7 @@ func TestBrokenFilesAreRefusedWithTheCause(t *testing.T) {
 		{"a.csv", encoded(utf16, "id\n1\n") + "2", "line 3 is not valid in the file's charset"},
 		{"a.avro", string(avro[:len(avro)-1]), "cut off in block 2"},
 		{"a.avro", string(avro[:30]), "cut off in the header"},
+		{"a.avro", string(avro) + string(avro), "another Avro file starts after block 2"},
 		{"a.avro", "", "cut off in the header"},
 		{"a.avro", string(avro[:len(avro)-1]) + string([]byte{^avro[len(avro)-1]}), "corrupt in block 2"},
 		{"a.avro", "Obj\x01\x02\xfe\xff\xff\xff\x7f", "larger than 64MiB"},
