@@ -43,7 +43,6 @@ var causes = []struct {
 	{raftcluster.ErrConflict, http.StatusConflict, ""},
 	{raftcluster.ErrUnavailable, http.StatusServiceUnavailable, askTheDoctor},
 	{kudu.ErrTableNotFound, http.StatusNotFound, "GET /v1/tables lists the tables"},
-	{kudu.ErrTableExists, http.StatusConflict, ""},
 	{kudu.ErrUnavailable, http.StatusServiceUnavailable, askTheDoctor},
 	{errors.ErrUnsupported, http.StatusBadRequest, "upgrade Kudu, or do without"},
 	{context.Canceled, http.StatusServiceUnavailable, "the node is stopping; try another"},

@@ -35,7 +35,11 @@ func (s *Server) listTables(r *request) error {
 func (s *Server) openTable(name string) (*kudu.Table, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), kuduPatience)
 	defer cancel()
-	return s.config.Kudu.OpenTable(ctx, name)
+	table, err := s.config.Kudu.OpenTable(ctx, name)
+	if errors.Is(err, kudu.ErrTableNotFound) {
+		return nil, fmt.Errorf("%w: %q", kudu.ErrTableNotFound, name) // without the master's own words
+	}
+	return table, err
 }
 
 func (s *Server) getTable(r *request) error {
@@ -76,7 +80,9 @@ func (s *Server) createTable(r *request) error {
 	ctx, cancel := context.WithTimeout(context.Background(), createLimit)
 	defer cancel()
 	switch err := s.config.Kudu.CreateTable(ctx, spec); {
-	case errors.Is(err, kudu.ErrTableExists), errors.Is(err, kudu.ErrUnavailable):
+	case errors.Is(err, kudu.ErrTableExists):
+		return api.Problemf(http.StatusConflict, "table %q already exists", spec.Name)
+	case errors.Is(err, kudu.ErrUnavailable):
 		return err
 	case err != nil:
 		return badRequest(err)
@@ -103,6 +109,9 @@ func tableSpec(wanted api.Table) (kudu.TableSpec, error) {
 		if c.Key && !c.AutoIncrement {
 			hashed = append(hashed, c.Name)
 		}
+	}
+	if len(hashed) == 0 {
+		return spec, errors.New(`a table needs a primary key: give its first column "key": true`)
 	}
 	if buckets := cmp.Or(wanted.Buckets, defaultBuckets); buckets > 1 {
 		spec.Hash = []kudu.HashRule{{Columns: hashed, Buckets: buckets}}

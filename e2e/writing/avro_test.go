@@ -127,8 +127,9 @@ func TestFilesOfOtherLibrariesReachKuduExactly(t *testing.T) {
 		}
 	}
 	rows := strings.Join(kudutest.Scan(t, s.kudu, s.name), "\n")
+	nines := strings.Repeat("9", 38) // Kudu's tool prints a decimal without its point
 	for _, cell := range []string{
-		"id=9007199254740993,", "id=-9223372036854775808,", "price=9999999999999999999999999999.9999999999", "price=-9999999999999999999999999999.9999999999",
+		"id=9007199254740993,", "id=-9223372036854775808,", "price=" + nines + "_D128", "price=-" + nines + "_D128",
 		"at_us=9999-12-31T23:59:59.999999Z", "at_us=1969-12-31T23:59:59.123456Z", "day=9999-12-31", "day=1969-12-31",
 	} {
 		if !strings.Contains(rows, cell) {

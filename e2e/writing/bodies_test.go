@@ -102,7 +102,7 @@ func TestCSVFollowsTheStreamsSettings(t *testing.T) {
 	s := shared(t).stream(`"csv": {"delimiter": ";", "null": "\\N", "columns": ["id", "name", "age"], "encoding": "euc-kr"}`)
 	s.write("1;\xbc\xad\xbf\xef;\\N\n2;;3\n3;too few\n", "Content-Type", csvType).failed(2, "2 invalid_record")
 	s.write("4;\xe9;4\n", "Content-Type", csvType+"; charset=windows-1252").written(1)
-	s.holds(person(1, `\354\204\234\354\232\270`, "NULL"), person(2, "", "3"), person(4, `\303\251`, "4"))
+	s.holds(person(1, "서울", "NULL"), person(2, "", "3"), person(4, "é", "4"))
 }
 
 func TestABrokenBodyWritesNothing(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/localgateway/gatewaytest"
@@ -54,18 +55,25 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 	s.write(avroFile(personSchema, "null", 1, len(hugeString), hugeString)).is(http.StatusBadRequest)
 	s.write(avroFile(personSchema, "null", 1<<40, 2, "\x02\x00")).is(http.StatusBadRequest)
 	s.write(avroFile(nulls, "null", 1, len(manyNulls), manyNulls)).is(tooLarge)
-	s.write(avroFile(endless, "null", 1, 0, "")).refused(tooLarge, "8 deep")
+	s.write(avroFile(endless, "null", 1, 1, "x")).refused(tooLarge, "8 deep")
 	s.write(`{"id": 1, "name": `+strings.Repeat("[", 500000)).refused(tooLarge, "8 deep")
 
 	s.write(people(0, 3)).written(3)
 	s.holds(peopleRows(0, 3)...)
 }
 
-func TestASenderThatGoesSilentIsCutOff(t *testing.T) {
+func TestASilentOrSlowSenderIsCutOff(t *testing.T) {
 	s := shared(t).stream("")
 	early := s.beginWrite("Content-Length: 100000", people(0, 1))
 	late := s.beginWrite("Content-Length: 100000", people(0, 1000))
+	dripping := s.beginWrite("Content-Length: 100000", people(0, 1000))
+	go func() {
+		for err := error(nil); err == nil; time.Sleep(100 * time.Millisecond) {
+			_, err = io.WriteString(dripping, " ")
+		}
+	}()
 	s.write(people(2000, 2001)).written(1)
+	dripping.answer().refused(http.StatusRequestTimeout, "too slowly")
 	late.answer().refused(http.StatusRequestTimeout, "too slowly")
 	early.answer().refused(http.StatusRequestTimeout, "too slowly")
 	s.holds(peopleRows(2000, 2001)...)
@@ -106,7 +114,7 @@ func TestUploadsShareTheMemoryForRequests(t *testing.T) {
 
 func TestARequestThatWaitsForVerdictsHoldsNoBody(t *testing.T) {
 	const size, uploads = 4 << 20, 12
-	s := private(t, "--max-memory", smallMemory).stream(manual)
+	s := private(t, "--max-memory", "256MiB").stream(manual) // requests have 64 MiB
 	var open []upload
 	for id := range uploads {
 		body := people(id, id+1) + strings.Repeat(" ", size)
@@ -118,6 +126,9 @@ func TestARequestThatWaitsForVerdictsHoldsNoBody(t *testing.T) {
 		_, stats, _ := strings.Cut(string(s.call(http.MethodGet, "/debug/pprof/heap?gc=1&debug=1", "").Body), "# HeapAlloc = ")
 		if _, err := fmt.Sscan(stats, &live); err != nil || live > uploads*size {
 			return fmt.Errorf("%d bytes are live, by a reading of %.20q", live, stats)
+		}
+		if reply := s.post("dry_run=true", "[]"+strings.Repeat(" ", 20<<20)); reply.Status != http.StatusOK {
+			return fmt.Errorf("the budget has not got the memory back: %s", reply.Body)
 		}
 		return nil
 	})

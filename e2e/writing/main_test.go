@@ -52,7 +52,12 @@ func shared(t *testing.T) site {
 // private is shared with a node of the test's own.
 func private(t *testing.T, flags ...string) site {
 	t.Parallel()
-	return newSite(t, gatewaytest.Start(t, kudutest.Shared(t), 1, flags...).Nodes()[0], kudutest.Shared(t))
+	return startSite(t, gatewaytest.Options{Flags: flags})
+}
+
+func startSite(t *testing.T, options gatewaytest.Options) site {
+	options.KuduMasters = kudutest.Shared(t).MasterAddresses()
+	return newSite(t, gatewaytest.StartWith(t, options).Nodes()[0], kudutest.Shared(t))
 }
 
 // proxied is private with a Kudu of the test's own, behind proxies.

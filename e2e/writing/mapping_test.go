@@ -43,7 +43,7 @@ func TestEveryOperationMeetsAPresentAndAMissingRow(t *testing.T) {
 func TestARecordNamesItsOperation(t *testing.T) {
 	s := shared(t).stream(`"operation": "update", "operation_field": "op"`)
 	s.write("op,id,name,age\nc,1,a,1\nINSERT,2,b,2\nr,3,c,3\nu,1,A,10\nd,2,,\nd,9,,\nmerge,4,d,4\n,3,C,30\n,5,e,5\n", "Content-Type", csvType).
-		failed(7, "6 invalid_operation op", "8 not_found")
+		failed(7, "6 invalid_operation", "8 not_found")
 	s.holds(person(1, "A", "10"), person(3, "C", "30"))
 }
 
@@ -87,9 +87,23 @@ func TestDebeziumEventsKeepTheTableInStep(t *testing.T) {
 	s.write(event("u", "null", `{"id": 100, "name": "__debezium_unavailable_value", "age": 3}`)+
 		event("d", `{"id": 101}`, "null")+"null\n"+event("d", `{"id": 999}`, "null")+event("t", "null", "null")+
 		`{"schema": null, "payload": `+event("r", "null", `{"id": 1, "name": "wrapped"}`)+"}").
-		counts(http.StatusMultiStatus, api.Counts{Written: 4, Skipped: 1, Failed: 1}, "4 invalid_operation op")
+		counts(http.StatusMultiStatus, api.Counts{Written: 4, Skipped: 1, Failed: 1}, "4 invalid_operation")
 	s.write("", "Content-Type", "application/json").counts(http.StatusOK, api.Counts{Skipped: 1})
 	s.holds(append(want[2:], person(100, "moved", "3"), person(1, "wrapped", "NULL"))...)
+}
+
+func TestDebeziumsSchemaGivesValuesTheirMeaning(t *testing.T) {
+	s := shared(t).stream(`"envelope": "debezium"`, idColumn,
+		kudu.Column{Name: "price", Type: kudu.Decimal, Precision: 9, Scale: 2}, kudu.Column{Name: "at", Type: kudu.Timestamp})
+	const (
+		schema = `{"type": "struct", "fields": [{"field": "after", "type": "struct", "fields": [
+			{"field": "id", "type": "int64"},
+			{"field": "price", "type": "bytes", "name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "2"}},
+			{"field": "at", "type": "int64", "name": "io.debezium.time.MicroTimestamp"}]}]}`
+		payload = `{"op": "c", "after": {"id": 1, "price": "MDk=", "at": 1700000000123456}}`
+	)
+	s.write(`{"schema": `+schema+`, "payload": `+payload+`}`+payload).failed(1, "1 invalid_value price")
+	s.holds(`(int64 id=1, decimal price=12345_D32, unixtime_micros at=2023-11-14T22:13:20.123456Z)`)
 }
 
 func TestADryRunJudgesButAcceptsNothing(t *testing.T) {

@@ -27,7 +27,7 @@ func TestEachPoisonRowGetsItsOwnVerdict(t *testing.T) {
 		`{"key": "last", "name": "z"}`,
 	}, "\n")).failed(2,
 		"1 missing_column name", "2 missing_column name", "3 missing_column key", "4 invalid_value code", "5 invalid_value name",
-		"6 invalid_value name", "7 invalid_value", "8 invalid_value name")
+		"6 invalid_value name", "7 invalid_value key", "8 invalid_value name")
 	s.holds(`(string key="first", string name="a", varchar code="abc")`, `(string key="last", string name="z", varchar code=NULL)`)
 	for _, letter := range s.letters("") {
 		if letter.Index == 8 && len(letter.Record) < 9<<20 {
@@ -63,7 +63,7 @@ func TestImmutableColumnsRefuseOrIgnoreAChange(t *testing.T) {
 	s := node.stream(`"operation_field": "op"`, columns...)
 	s.write(`{"id": 1, "name": "a"}
 		{"id": 1, "name": "b", "age": 1, "op": "upsert"}
-		{"id": 1, "name": "c", "age": 2, "op": "upsert_ignore"}`).failed(2, "1 immutable_column")
+		{"id": 1, "name": "c", "age": 2, "op": "upsert_ignore"}`).failed(2, "1 immutable_column name")
 	s.holds(person(1, "a", "2"))
 }
 
