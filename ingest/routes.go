@@ -48,8 +48,8 @@ func (s *Server) routes() []route {
 		{post, "/v1/schemas", anyWriter, s.registerSchema},
 		{get, "/v1/schemas/:id", anyToken, s.getSchema},
 
-		{get, "/v1/cluster", reader, s.clusterStatus},
-		{get, "/v1/cluster/doctor", reader, s.clusterDoctor},
+		{get, "/v1/cluster", reader, withoutQuery(s.clusterStatus)},
+		{get, "/v1/cluster/doctor", reader, withoutQuery(s.clusterDoctor)},
 		{post, "/v1/cluster/transfer", admin, s.transferRole},
 		{post, "/v1/cluster/nodes/:node/drain", admin, s.changeNode(s.config.Cluster.Drain)},
 		{post, "/v1/cluster/nodes/:node/undrain", admin, s.changeNode(s.config.Cluster.Undrain)},
@@ -74,6 +74,15 @@ func (s *Server) addRoutes() {
 		if each.method == http.MethodGet {
 			s.app.Head(each.path, handler)
 		}
+	}
+}
+
+func withoutQuery(handle func(*request) error) func(*request) error {
+	return func(r *request) error {
+		if q := r.query(); q.err != nil {
+			return q.err
+		}
+		return handle(r)
 	}
 }
 
