@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,7 +72,7 @@ func TestSigningIn(t *testing.T) {
 	b.see("[role=alert]", "no longer knows your token")
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if at := slices.IndexFunc(b.requests, func(url string) bool { return strings.Contains(url, "token") }); at >= 0 {
+	if at := slices.IndexFunc(b.requests, func(asked string) bool { return strings.Contains(asked, "token") }); at >= 0 {
 		t.Errorf("a token is in the URL %s", b.requests[at])
 	}
 }
@@ -109,4 +111,16 @@ func TestTheBrowserRefusesMarkupFromStrings(t *testing.T) {
 	if got := evaluate[string](b, `() => { try { document.body.innerHTML = "<b></b>"; return "allowed" } catch (e) { return e.name } }`); got != "TypeError" {
 		t.Errorf("setting innerHTML: %s", got)
 	}
+}
+
+func TestUnderAProxysPrefix(t *testing.T) {
+	node := gatewaytest.Shared(t)
+	stream := gatewaytest.NewStream(t, node.Client(), "", columns...)
+	proxy := httptest.NewServer(http.StripPrefix("/gateway", httputil.NewSingleHostReverseProxy(must(url.Parse(node.URL)))))
+	t.Cleanup(proxy.Close)
+	b := newBrowser(t)
+	b.do(chromedp.Navigate(proxy.URL + "/gateway/#/streams/" + stream))
+	b.enter("record", `{"id": 1}`)
+	b.press("Send")
+	b.see(".figures div", "Written", "1")
 }

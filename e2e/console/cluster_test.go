@@ -71,7 +71,10 @@ func testTransfer(t *testing.T, cluster *gatewaytest.Cluster) {
 		}
 		if each.column != "" {
 			b.seeNode(to, each.column, each.column)
+		} else {
+			b.see(card("Partitions")+" tr:nth-child(3) strong", to)
 		}
+		b.seeNode(to, "Lag, entries", "0")
 		b.until(`(name) => document.activeElement.ariaLabel === name`, "Transfer "+each.what)
 	}
 }

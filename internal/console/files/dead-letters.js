@@ -23,7 +23,7 @@ export function deadLettersPanel(stream) {
 
   const list = (letters) => table(letters, (letter) => letter.id, [
     ["When", ({ time, batch, index }) => [moment(time), h("small", {}, `record ${index} of ${batch}`)], "wrap"],
-    ["Why", ({ code, column, message }) => [chip("error", code), h("small", {}, column ? `${column}: ${message}` : message)], "wrap"],
+    ["Why", ({ code, column, message }) => [chip("error", code), h("small", {}, column && !message.includes(`"${column}"`) ? `${column}: ${message}` : message)], "wrap"],
     ["Record", record, "wrap"],
     ["Action", ({ id, batch, index }) => actionButton("Replay", `Replay record ${index} of ${batch}`, replay({ ids: [id] })), "number"],
   ]);
