@@ -54,7 +54,7 @@ func full(what string, budget int64) error {
 func (s *Stream) startsGroup(part *journal.Part) bool {
 	starts := false
 	journal.Each(part.Records, func(record *journal.Record, _ []byte) {
-		if record.Is(journal.HasGroup) && s.room.groups[string(record.Group)] == nil && s.counters[string(record.Group)] == nil {
+		if record.Is(journal.HasGroup) && s.room.groups.Get(record.Group) == nil && s.counters.Get(record.Group) == nil {
 			starts = true
 		}
 	})
@@ -75,7 +75,7 @@ func (s *Stream) effect(part *journal.Part) (drains, moves bool) {
 		}
 		a := arrivals[string(record.Group)]
 		if a == nil {
-			a = &arrival{group: s.room.groups[string(record.Group)]}
+			a = &arrival{group: s.room.groups.Get(record.Group)}
 			if a.group == nil {
 				a.group = s.newGroup(record)
 			}

@@ -71,7 +71,7 @@ func (s *Stream) appendRequestUnits(b *batch, records []byte) {
 }
 
 func (s *Stream) arrive(head *journal.Record, r *rows) {
-	g := s.room.groups[string(head.Group)]
+	g := s.room.groups.Get(head.Group)
 	if g == nil || !head.Is(journal.HasOrder) {
 		// A record that cannot start its group leaves no trace.
 		if code, message := s.checkFirst(head); code != "" {

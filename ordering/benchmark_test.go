@@ -62,7 +62,7 @@ func (w workload) entries(round int) [][]byte {
 func release(b *testing.B, m *Machine, entries [][]byte) (released int) {
 	s := m.Stream(streamName)
 	for i, entry := range entries {
-		apply(b, m, entry)
+		applyInPlace(b, m, entry)
 		for s.queue.enqueued-s.queue.taken >= benchFlushRows || i == len(entries)-1 && s.queue.enqueued > s.queue.taken {
 			apply(b, m, encode(0, journal.Command{Cut: &journal.Cut{MaxRows: benchFlushRows}}))
 			flush, rows := s.OpenFlush()
@@ -118,10 +118,12 @@ func BenchmarkRelease(b *testing.B) {
 		workload
 	}{
 		{"plain", workload{plainStream, 1e6, 1, 1}},
-		{"numbered", workload{numberedStream, 1e6, 100, 1}},
-		{"in_order", workload{orderedStream, 1e6, 100, 1}},
-		{"shuffled_by_1000", workload{orderedStream, 1e6, 100, 1000}},
-		{"shuffled_by_100000", workload{orderedStream, 1e6, 100, 100_000}},
+		{"numbered", workload{numberedStream, 1e6, 1, 1}},
+		{"numbered_groups", workload{numberedStream, 1e6, 100, 1}},
+		{"in_order_groups", workload{orderedStream, 1e6, 100, 1}},
+		{"shuffled", workload{orderedStream, 1e6, 1, 10_000}},
+		{"shuffled_groups", workload{orderedStream, 1e6, 100, 10_000}},
+		{"widely_shuffled_groups", workload{orderedStream, 1e6, 100, 100_000}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			nanoseconds, allocations := c.measure(b)
@@ -166,7 +168,7 @@ func BenchmarkIdleTimers(b *testing.B) {
 			tick := encode(time.Second)
 			runtime.GC()
 			for b.Loop() {
-				apply(b, m, tick)
+				applyInPlace(b, m, tick)
 				m.Deadline()
 			}
 		})

@@ -3,7 +3,6 @@ package ordering
 import (
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 	"time"
 
@@ -15,9 +14,9 @@ import (
 // Group describes an order group or a counter.
 func (s *Stream) Group(name string) (api.Group, bool) {
 	described := api.Group{Group: name}
-	counter, g := s.counters[name], s.room.groups[name]
+	counter, g := s.counters.Get([]byte(name)), s.room.groups.Get([]byte(name))
 	if counter != nil {
-		described.NextSequence = new(*counter)
+		described.NextSequence = new(counter.next)
 	}
 	if g == nil {
 		return described, counter != nil
@@ -84,16 +83,21 @@ func (s *Stream) Groups(from string, limit int, stalledOnly bool) []api.Group {
 			names, trimmed = names[:limit], true
 		}
 	}
-	for _, all := range []iter.Seq[string]{maps.Keys(s.room.groups), maps.Keys(s.counters)} {
-		for name := range all {
-			if name < from || trimmed && name > names[limit-1] {
-				continue
+	consider := func(name string) {
+		if name >= from && (!trimmed || name <= names[limit-1]) {
+			if names = append(names, name); len(names) > 4*limit {
+				trim()
 			}
-			if g := s.room.groups[name]; !stalledOnly || g != nil && g.waiting > 0 {
-				if names = append(names, name); len(names) > 4*limit {
-					trim()
-				}
-			}
+		}
+	}
+	for g := range s.room.groups.All() {
+		if !stalledOnly || g.waiting > 0 {
+			consider(g.name)
+		}
+	}
+	if !stalledOnly {
+		for c := range s.counters.All() {
+			consider(c.name)
 		}
 	}
 	trim()
@@ -110,7 +114,7 @@ func (s *Stream) adjust(change *journal.Adjust) error {
 	if change.Counter || s.definition.EnforceOrder == nil {
 		return s.raiseCounter(change)
 	}
-	g := s.room.groups[change.Group]
+	g := s.room.groups.Get([]byte(change.Group))
 	switch {
 	case g == nil:
 		return journal.ErrNoGroup
@@ -135,8 +139,8 @@ func (s *Stream) raiseCounter(change *journal.Adjust) error {
 		return conflict("the stream has no sequence")
 	}
 	next := s.definition.Sequence.Start
-	if counter := s.counters[change.Group]; counter != nil {
-		next = *counter
+	if counter := s.counters.Get([]byte(change.Group)); counter != nil {
+		next = counter.next
 	}
 	if change.Reset || change.To == nil || *change.To < next {
 		return conflict(fmt.Sprintf(`numbers are never reused, so a counter can only be advanced, with a "to" of at least %d`, next))
@@ -144,7 +148,7 @@ func (s *Stream) raiseCounter(change *journal.Adjust) error {
 	if *change.To > stream.MaxSequence {
 		return conflict("a counter can be raised to 2^62 at most")
 	}
-	*s.counter([]byte(change.Group)) = *change.To
+	s.counter([]byte(change.Group)).next = *change.To
 	return nil
 }
 

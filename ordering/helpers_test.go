@@ -39,7 +39,14 @@ func settingsFor(t testing.TB, text string, queueBytes int64) *journal.Configure
 	}
 }
 
+// apply overwrites the entry's bytes afterwards, as an owner that reuses its buffer does.
 func apply(t testing.TB, m *Machine, entry []byte) []journal.Outcome {
+	buffer := bytes.Clone(entry)
+	defer clear(buffer)
+	return applyInPlace(t, m, buffer)
+}
+
+func applyInPlace(t testing.TB, m *Machine, entry []byte) []journal.Outcome {
 	outcomes, err := m.Apply(entry)
 	if err != nil {
 		t.Helper()

@@ -1,6 +1,9 @@
 package ordering
 
-import "github.com/kudugateway/kudu-gateway/internal/journal"
+import (
+	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/ordering/internal/index"
+)
 
 // Among many groups or waiting records, nearly all of a record's cost is waiting
 // for memory. Go has no prefetch, so the functions here read, in short loops,
@@ -8,56 +11,63 @@ import "github.com/kudugateway/kudu-gateway/internal/journal"
 // They change nothing. Their sums are kept only so that the compiler keeps the reads.
 
 const (
-	lookahead = 32
+	lookahead = index.Lookahead
 	// Below these counts, the processor's cache holds enough that reading ahead only costs time.
 	cachedGroups = 1 << 15
 	cachedUnits  = 1 << 11
+	cachedSlots  = 1 << 16
 )
 
-// groupNames returns the groups of the first records of packed, and the bytes that these take.
-func groupNames(packed []byte, names *[lookahead][]byte) (count, size int) {
+// upcoming is the groups and order numbers of the next records.
+type upcoming struct {
+	names  [lookahead][]byte
+	orders [lookahead]int64
+	count  int
+}
+
+// read returns how many bytes of packed the records take.
+func (u *upcoming) read(packed []byte) (size int) {
 	var record journal.Record
-	for ; count < lookahead && size < len(packed); count++ {
+	for ; u.count < lookahead && size < len(packed); u.count++ {
 		size += record.Read(packed[size:])
-		names[count] = record.Group
+		u.names[u.count], u.orders[u.count] = record.Group, record.Order
 	}
-	return count, size
+	return size
 }
 
 // warmGroups returns how many bytes of packed it has prepared for.
 func (s *Stream) warmGroups(packed []byte) int {
-	if len(s.room.groups) < cachedGroups {
+	if s.room.groups.Len() < cachedGroups && s.totals.Waiting < cachedSlots {
 		return len(packed)
 	}
-	var names [lookahead][]byte
-	var found [lookahead]*group
-	count, size := groupNames(packed, &names)
-	for i := range count {
-		found[i] = s.room.groups[string(names[i])]
-	}
-	for _, g := range found[:count] {
-		if g != nil {
-			s.warmth += g.next + int64(g.waiting)
-			if before, behind := g.Neighbours(); before != nil && behind != nil {
-				s.warmth += before.next + behind.next
-			}
+	var next upcoming
+	var groups [lookahead]*group
+	size := next.read(packed)
+	sum := s.room.groups.Warm(next.names[:next.count], &groups)
+	for i, g := range &groups {
+		if g == nil {
+			continue
+		}
+		if sum += int64(g.waiting); len(g.early.window) > 0 && *g.early.slot(next.orders[i]) != nil {
+			sum++
+		}
+		if before, behind := g.Neighbours(); before != nil && behind != nil {
+			sum += int64(len(before.name) + len(behind.name))
 		}
 	}
+	s.warmth += sum
 	return size
 }
 
 // warmCounters returns how many bytes of packed it has prepared for.
 func (s *Stream) warmCounters(packed []byte) int {
-	if len(s.counters) < cachedGroups {
+	if s.counters.Len() < cachedGroups {
 		return len(packed)
 	}
-	var names [lookahead][]byte
-	count, size := groupNames(packed, &names)
-	for i := range count {
-		if counter := s.counters[string(names[i])]; counter != nil {
-			s.warmth += *counter
-		}
-	}
+	var next upcoming
+	var counters [lookahead]*counter
+	size := next.read(packed)
+	s.warmth += s.counters.Warm(next.names[:next.count], &counters)
 	return size
 }
 

@@ -33,6 +33,7 @@ type moment struct {
 
 // Apply applies one log entry and returns an outcome for each of its commands.
 // An error means that the entry cannot be read, and the replica must stop.
+// Nothing refers to data afterwards, so the caller may reuse it.
 func (m *Machine) Apply(data []byte) ([]journal.Outcome, error) {
 	entry, err := journal.Decode(data)
 	if err != nil {

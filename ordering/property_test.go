@@ -292,9 +292,13 @@ func (r *trial) setPaused(paused bool) {
 }
 
 func count(counts *api.Counts, records []*modelRecord) {
+	byStatus := map[string]*int{
+		api.StatusWaiting: &counts.Waiting, api.StatusQueued: &counts.Queued, api.StatusWritten: &counts.Written,
+		api.StatusFailed: &counts.Failed, api.StatusSkipped: &counts.Skipped, api.StatusUnconfirmed: &counts.Unconfirmed,
+	}
 	for _, record := range records {
 		counts.Received++
-		*state(slices.Index(stateNames[:], record.Status)).count(counts)++
+		*byStatus[record.Status]++
 		if record.Overtook {
 			counts.Overtook++
 		}
@@ -309,7 +313,7 @@ func (r *trial) check() {
 	load := r.stream().Load(r.clock)
 	equal(r.t, "totals", load.Totals, totals)
 	equal(r.t, "dead letters", load.DeadLettersQueued, len(r.model.letters))
-	equal(r.t, "groups", len(r.stream().room.groups), len(r.model.groups))
+	equal(r.t, "groups", r.stream().room.groups.Len(), len(r.model.groups))
 	for name, want := range r.model.groups {
 		got, _ := r.stream().Group(name)
 		if equal(r.t, "closed", got.Closed, want.closed); !want.closed {

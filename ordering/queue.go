@@ -7,8 +7,6 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/journal"
 )
 
-const counterOverhead = 64
-
 // queue holds the rows whose turn has come, first in, first out.
 type queue struct {
 	segments []segment
@@ -56,39 +54,6 @@ func (s *Stream) push(added segment) {
 	s.queue.segments = append(s.queue.segments, added)
 	s.queue.bytes += added.bytes()
 	s.queue.enqueued += uint64(added.count)
-}
-
-// number gives each row its sequence number.
-func (s *Stream) number(g *segment) {
-	g.numbers = make([]int64, g.count)
-	warm := 0
-	g.each(func(b *batch, record *journal.Record, offset int) {
-		if offset%lookahead == 0 {
-			warm += s.warmCounters(g.records[warm:])
-		}
-		switch {
-		case record.Is(journal.HasSequence):
-			g.numbers[offset] = record.Sequence
-		case !record.Is(journal.Uncounted):
-			counter := s.counter(record.Group)
-			g.numbers[offset] = *counter
-			*counter++
-		}
-		if result := b.result(record); result != nil {
-			result.Sequence = new(g.numbers[offset])
-		}
-	})
-}
-
-// counter returns the next number of a group.
-func (s *Stream) counter(name []byte) *int64 {
-	counter := s.counters[string(name)]
-	if counter == nil {
-		counter = new(s.definition.Sequence.Start)
-		s.counters[string(name)] = counter
-		s.groupBytes += int64(counterOverhead + len(name))
-	}
-	return counter
 }
 
 func (s *Stream) endUnit() {

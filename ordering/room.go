@@ -10,6 +10,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/ordering/internal/chain"
+	"github.com/kudugateway/kudu-gateway/ordering/internal/index"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 type room struct {
 	// clock stands still while the stream is paused or full.
 	clock    time.Duration
-	groups   map[string]*group
+	groups   index.Table[group, *group]
 	idle     chain.List[group, *group] // by last arrival
 	seats    seats
 	arrivals uint64
@@ -42,6 +43,8 @@ type group struct {
 	// waiting counts the units in early and held, and records their records.
 	waiting, records int
 }
+
+func (g *group) Name() string { return g.name }
 
 // unit is the rows that share one order number. An invalid record leaves a unit
 // without rows, which only uses up its number.
@@ -65,13 +68,13 @@ const failedSince = never
 func (u *unit) timedOut() bool { return u.since == failedSince }
 
 func (s *Stream) addGroup(g *group) {
-	s.room.groups[g.name] = g
+	s.room.groups.Add(g)
 	s.room.idle.Push(g)
 	s.groupBytes += int64(groupOverhead + len(g.name))
 }
 
 func (s *Stream) forgetGroup(g *group) {
-	delete(s.room.groups, g.name)
+	s.room.groups.Remove(g)
 	s.room.idle.Remove(g)
 	s.groupBytes -= int64(groupOverhead + len(g.name))
 }
@@ -119,7 +122,7 @@ func (s *Stream) seat(g *group, order int64, r *rows) {
 	u := s.room.seats.add(r)
 	u.group, u.order, u.arrival, u.since, u.wallMicros = g, order, s.room.arrivals, s.room.clock, s.now.wallMicros
 	s.room.enter(u)
-	g.early.push(u, g.next)
+	g.early.push(u, g.next, s.room.groups.Len())
 }
 
 func (r *room) enter(u *unit) {
@@ -139,12 +142,12 @@ func (r *room) leave(u *unit) {
 func (r *room) tidy() {
 	if r.seats.trim(); r.seats.wasteful(r.bytes) {
 		r.seats.repack()
-		r.index()
+		r.locate()
 	}
 }
 
-// index tells each group where its units sit.
-func (r *room) index() {
+// locate tells each group where its units sit.
+func (r *room) locate() {
 	for u := range r.seats.all() {
 		u.group.early, u.group.held = turns{}, nil
 	}
@@ -152,7 +155,7 @@ func (r *room) index() {
 	for u := range r.seats.all() {
 		g := u.group
 		if u.order >= g.next {
-			g.early.push(u, g.next)
+			g.early.push(u, g.next, r.groups.Len())
 		} else if g.held = append(g.held, u); len(g.held) == 1 {
 			holding = append(holding, g)
 		}
@@ -182,7 +185,7 @@ func (s *Stream) releaseThrough(g *group, last int64) {
 	if g.closed {
 		s.releaseHeld(g)
 	}
-	g.prune()
+	s.room.prune(g)
 }
 
 func (s *Stream) takeTurn(g *group, u *unit) {
@@ -218,14 +221,14 @@ func (s *Stream) releaseHeld(g *group) {
 		}
 	}
 	g.held = nil
-	g.prune()
+	s.room.prune(g)
 	s.endUnit()
 }
 
 // prune drops the units that timed out, once they outnumber those that wait, and spare slots.
-func (g *group) prune() {
-	if g.early.size()+len(g.held) > 2*g.waiting || g.early.sparse() {
+func (r *room) prune(g *group) {
+	if g.early.size()+len(g.held) > 2*g.waiting || g.early.sparse(r.groups.Len()) {
 		g.held = slices.Clone(slices.DeleteFunc(g.held, func(u *unit) bool { return u.group == nil }))
-		g.early.compact(g.next)
+		g.early.compact(g.next, r.groups.Len())
 	}
 }

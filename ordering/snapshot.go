@@ -121,14 +121,18 @@ func (n *snapshot) shelves() {
 
 func (n *snapshot) counters() {
 	c, s := n.c, n.s
-	names := slices.Sorted(maps.Keys(s.counters))
+	names := make([]string, 0, s.counters.Len())
+	for counter := range s.counters.All() {
+		names = append(names, counter.name)
+	}
+	slices.Sort(names)
 	wire.Slice(c, &names, func(name *string) {
 		c.String(name)
 		if c.Failed() || s.definition.Sequence == nil {
 			c.Fail(wire.ErrCorrupt)
 			return
 		}
-		wire.Int(c, s.counter([]byte(*name)))
+		wire.Int(c, &s.counter([]byte(*name)).next)
 	})
 }
 
@@ -162,7 +166,7 @@ func (n *snapshot) room() {
 	wire.Int(c, &room.clock)
 	c.Uint64(&room.arrivals)
 	list(c, &room.idle, n.group, func(g *group) bool {
-		if n.s.definition.EnforceOrder == nil || room.groups[g.name] != nil {
+		if n.s.definition.EnforceOrder == nil || room.groups.Get([]byte(g.name)) != nil {
 			return false
 		}
 		n.s.addGroup(g)
@@ -182,12 +186,12 @@ func (n *snapshot) room() {
 			c.Fail(wire.ErrCorrupt)
 		}
 	}
-	room.index()
+	room.locate()
 }
 
 func (n *snapshot) fits(u *unit) bool {
 	// Only batch_output leaves a unit in the room after its turn.
-	return n.s.room.groups[u.group.name] == u.group && (u.order >= u.group.next || n.s.definition.Outbound == stream.BatchOutput)
+	return n.s.room.groups.Get([]byte(u.group.name)) == u.group && (u.order >= u.group.next || n.s.definition.Outbound == stream.BatchOutput)
 }
 
 func (n *snapshot) unit(u *unit) {

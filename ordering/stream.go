@@ -9,6 +9,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/internal/wire"
+	"github.com/kudugateway/kudu-gateway/ordering/internal/index"
 )
 
 // Stream is one stream's share of a partition. Its exported methods only read.
@@ -24,7 +25,7 @@ type Stream struct {
 
 	batches    batches
 	room       room
-	counters   map[string]*int64
+	counters   index.Table[counter, *counter]
 	groupBytes int64 // of order groups and counters
 	queue      queue
 	letters    letters
@@ -33,12 +34,7 @@ type Stream struct {
 }
 
 func newStream(now moment) *Stream {
-	return &Stream{
-		now:      now,
-		batches:  batches{byID: map[string]*batch{}},
-		room:     room{groups: map[string]*group{}},
-		counters: map[string]*int64{},
-	}
+	return &Stream{now: now, batches: batches{byID: map[string]*batch{}}}
 }
 
 func readDefinition(settings *journal.Configure) (*stream.Definition, error) {
@@ -199,7 +195,7 @@ func (s *Stream) Load(clock time.Duration) api.Load {
 		QueuedBytes:       s.queuedBytes(),
 		WaitingBytes:      s.room.bytes,
 		DeadLettersQueued: len(s.letters.queued),
-		Groups:            max(len(s.room.groups), len(s.counters)),
+		Groups:            max(s.room.groups.Len(), s.counters.Len()),
 		Stall:             s.halted,
 	}
 	if oldest := s.queue.oldest(); oldest != nil {

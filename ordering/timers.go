@@ -58,5 +58,5 @@ func (s *Stream) timeOut(u *unit) {
 		fmt.Sprintf("order %d of group %q waited more than %s for %d", u.order, g.name, order.WaitTimeout, g.next))
 	s.room.leave(u)
 	u.since = failedSince
-	g.prune()
+	s.room.prune(g)
 }

@@ -11,6 +11,9 @@ const (
 	windowReach = 8
 	// turnsSlack is how many slots for each unit make turns give memory back.
 	turnsSlack = 32
+	// spareSlots are shared among a stream's groups, beyond those limits, so that
+	// a few busy groups keep their windows while they are nearly empty.
+	spareSlots = 1 << 15
 )
 
 // turns holds a group's early units, to give them back lowest number first and,
@@ -29,13 +32,13 @@ func (t *turns) size() int { return t.inWindow + len(t.others) }
 
 func (t *turns) slot(order int64) **unit { return &t.window[uint64(order)&uint64(len(t.window)-1)] }
 
-// push adds a unit to a group that expects next.
-func (t *turns) push(u *unit, next int64) {
+// push adds a unit to a group that expects next, and is one of that many.
+func (t *turns) push(u *unit, next int64, groups int) {
 	if t.inWindow == 0 {
 		t.base = next
 	}
 	ahead := uint64(u.order - t.base)
-	if u.order >= t.base && ahead >= uint64(len(t.window)) && ahead < uint64(windowReach*(t.size()+1)) {
+	if u.order >= t.base && ahead >= uint64(len(t.window)) && ahead < uint64(windowReach*(t.size()+1)+spareSlots/2/groups) {
 		t.resize(max(minWindow, 1<<bits.Len64(ahead)))
 	}
 	t.place(turn{u.order, u})
@@ -97,15 +100,17 @@ func (t *turns) popThrough(last int64) *unit {
 	return nil
 }
 
-func (t *turns) sparse() bool { return len(t.window)+cap(t.others) > turnsSlack*(t.size()+1) }
+func (t *turns) sparse(groups int) bool {
+	return (len(t.window)+cap(t.others)-turnsSlack*(t.size()+1))*groups > spareSlots
+}
 
 // compact drops the units that have left the room, and the slots that are not needed.
-func (t *turns) compact(next int64) {
+func (t *turns) compact(next int64, groups int) {
 	old := *t
 	*t = turns{}
 	for entry := range old.all() {
 		if entry.unit.group != nil {
-			t.push(entry.unit, next)
+			t.push(entry.unit, next, groups)
 		}
 	}
 }

@@ -26,32 +26,30 @@ var stateNames = [...]string{
 	failed: api.StatusFailed, skipped: api.StatusSkipped, unconfirmed: api.StatusUnconfirmed,
 }
 
-func (s state) count(counts *api.Counts) *int {
-	switch s {
+// shift moves records in a batch's counts and in the stream's. A verdict is never left.
+func shift(own, all *api.Counts, from, to state, records int) {
+	switch from {
+	case received:
+		own.Received, all.Received = own.Received+records, all.Received+records
 	case waiting:
-		return &counts.Waiting
-	case queued:
-		return &counts.Queued
-	case written:
-		return &counts.Written
-	case failed:
-		return &counts.Failed
-	case skipped:
-		return &counts.Skipped
-	case unconfirmed:
-		return &counts.Unconfirmed
+		own.Waiting, all.Waiting = own.Waiting-records, all.Waiting-records
 	default:
-		return &counts.Received
+		own.Queued, all.Queued = own.Queued-records, all.Queued-records
 	}
-}
-
-func shift(counts *api.Counts, from, to state, records int) {
-	if from == received {
-		counts.Received += records
-	} else {
-		*from.count(counts) -= records
+	switch to {
+	case waiting:
+		own.Waiting, all.Waiting = own.Waiting+records, all.Waiting+records
+	case queued:
+		own.Queued, all.Queued = own.Queued+records, all.Queued+records
+	case written:
+		own.Written, all.Written = own.Written+records, all.Written+records
+	case failed:
+		own.Failed, all.Failed = own.Failed+records, all.Failed+records
+	case skipped:
+		own.Skipped, all.Skipped = own.Skipped+records, all.Skipped+records
+	default:
+		own.Unconfirmed, all.Unconfirmed = own.Unconfirmed+records, all.Unconfirmed+records
 	}
-	*to.count(counts) += records
 }
 
 // share is a number of rows of one batch.
@@ -85,8 +83,9 @@ type rows struct {
 
 // recount moves a batch's counts, but not its results.
 func (s *Stream) recount(h *share, from, to state) {
-	shift(&h.batch.Counts, from, to, h.count-h.uncounted)
-	shift(&s.totals, from, to, h.count-h.uncounted)
+	if shift(&h.batch.Counts, &s.totals, from, to, h.count-h.uncounted); h.uncounted == 0 {
+		return
+	}
 	if from == received {
 		h.batch.Uncounted += h.uncounted
 	}
