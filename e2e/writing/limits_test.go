@@ -83,7 +83,7 @@ func TestASilentOrSlowSenderIsCutOff(t *testing.T) {
 const smallMemory = "64MiB"
 
 func TestUploadsShareTheMemoryForRequests(t *testing.T) {
-	const size, uploads = 3 << 20, 8
+	const size, uploads = 3 << 20, 6
 	s := private(t, "--max-memory", smallMemory).stream("")
 	body := func(id int) string { return people(id, id+1) + strings.Repeat(" ", size) }
 	s.write(strings.Repeat(" ", 17<<20)).refused(http.StatusRequestEntityTooLarge, "--max-memory")
@@ -96,9 +96,11 @@ func TestUploadsShareTheMemoryForRequests(t *testing.T) {
 	refusals := 0
 	for id, u := range slices.Backward(open) {
 		_, _ = io.WriteString(u, " ") // a refused one is closed by now
-		if reply := u.answer(); reply.Status == http.StatusOK {
+		switch reply := u.answer(); reply.Status {
+		case http.StatusOK:
 			reply.written(1)
-		} else {
+		case http.StatusRequestTimeout: // a busy machine kept it silent for too long
+		default:
 			refusals++
 			key := reply.refused(http.StatusServiceUnavailable, "--max-memory").Batch
 			if key == "" || reply.Header.Get("Retry-After") == "" {

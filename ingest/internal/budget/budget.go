@@ -4,6 +4,7 @@ package budget
 import (
 	"context"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -15,7 +16,7 @@ import (
 const (
 	patience = 2 * time.Second
 	// smallRequest is as much as a request may hold while it waits for more.
-	// Larger ones give up at once, or they could all wait for each other.
+	// Larger ones could all wait for each other, so all but one give up at once.
 	smallRequest = 1 << 20
 )
 
@@ -23,6 +24,9 @@ const (
 type Budget struct {
 	size int64
 	free *semaphore.Weighted
+	// favoured is the one large claim that may wait. Without it, a crowd of large
+	// requests would each take a part of what they need, and none would finish.
+	favoured atomic.Pointer[Claim]
 }
 
 // New returns a budget of size bytes.
@@ -43,11 +47,15 @@ func (c *Claim) Grow(bytes int64) error {
 		return api.Problemf(http.StatusRequestEntityTooLarge,
 			"the request needs more than the %s that --max-memory leaves for requests; send smaller batches", stream.Size(c.budget.size))
 	}
-	if !c.budget.free.TryAcquire(bytes) && (c.held+bytes > smallRequest || !c.await(bytes)) {
+	if !c.budget.free.TryAcquire(bytes) && (!c.mayWait(bytes) || !c.await(bytes)) {
 		return api.NewProblem(http.StatusServiceUnavailable, "the node is busy with other requests, which fill its share of --max-memory; try again")
 	}
 	c.held += bytes
 	return nil
+}
+
+func (c *Claim) mayWait(bytes int64) bool {
+	return c.held+bytes <= smallRequest || c.budget.favoured.Load() == c || c.budget.favoured.CompareAndSwap(nil, c)
 }
 
 func (c *Claim) await(bytes int64) bool {
@@ -66,4 +74,7 @@ func (c *Claim) Shrink(keep int64) {
 }
 
 // Release gives back the whole share.
-func (c *Claim) Release() { c.Shrink(0) }
+func (c *Claim) Release() {
+	c.budget.favoured.CompareAndSwap(c, nil)
+	c.Shrink(0)
+}

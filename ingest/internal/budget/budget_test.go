@@ -38,17 +38,34 @@ func TestWhatCanNeverFitIsTooLarge(t *testing.T) {
 	})
 }
 
-func TestOnlySmallRequestsWaitForRoom(t *testing.T) {
+func TestSmallRequestsWaitForRoom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		budget := New(size)
 		first, second := budget.Claim(), budget.Claim()
 		grow(t, first, size, granted, 0)
-		grow(t, second, smallRequest+1, http.StatusServiceUnavailable, 0)
 		grow(t, second, smallRequest, http.StatusServiceUnavailable, patience)
-
 		time.AfterFunc(patience/2, func() { first.Shrink(size - smallRequest) })
 		grow(t, second, smallRequest, granted, patience/2)
-		grow(t, second, 1, http.StatusServiceUnavailable, 0)
+	})
+}
+
+func TestOfLargeRequestsOneWaitsAndTheRestGiveWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		budget := New(size)
+		first, second := budget.Claim(), budget.Claim()
+		grow(t, first, size/2, granted, 0)
+		grow(t, second, size/2-1, granted, 0)
+		time.AfterFunc(patience/2, func() {
+			defer second.Release()
+			grow(t, second, 1, http.StatusServiceUnavailable, 0) // though one byte is free
+		})
+		grow(t, first, size/2, granted, patience/2)
+		synctest.Wait()
+		grow(t, second, size, http.StatusServiceUnavailable, 0)
+
+		first.Release()
+		grow(t, budget.Claim(), 1, granted, 0)
+		grow(t, second, size, http.StatusServiceUnavailable, patience)
 	})
 }
 
