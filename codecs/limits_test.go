@@ -76,21 +76,26 @@ func TestInflationIsLimitedAndReserved(t *testing.T) {
 	}
 }
 
-// Streaming writers, such as Java's, do not say how large a zstandard frame is.
-func TestLargeBlocksAreReadWhereverTheBufferEnds(t *testing.T) {
+// A streaming writer does not say how large its frame is, and may end its blocks anywhere.
+func TestZstandardIsReadWhereverTheBufferEnds(t *testing.T) {
 	h := newHarness(t, "id STRING key", "")
-	var text []byte
-	for i := 0; len(text) < 1<<20; i++ {
-		text = fmt.Appendf(text, "customer %d of %d,", i*7919, i%13)
+	var id []byte
+	for i := 0; len(id) < 700_000; i++ {
+		id = fmt.Appendf(id, "customer %d of %d,", i*7919, i%13)
 	}
-	for _, size := range []int{256<<10 - 4, 256<<10 - 3, 256<<10 - 2, 300_000, 512<<10 - 3, 700_000, 1 << 20} {
-		for _, codec := range []string{"deflate", "snappy", "zstandard"} {
-			for _, id := range []string{string(text[:size]), strings.Repeat("ab", size/2)} {
-				file := slices.Concat(containerHeader(recordSchema("id", `"string"`), codec), block(1, compress(t, codec, sized(id))))
-				if records, err := h.records(avroBody(file)); err != nil || records[0].text != `{"id":"`+id+`"}` {
-					t.Errorf("%s, %d bytes of %.10q: %v", codec, size, id, err)
-				}
-			}
+	for _, blockSize := range []int{5000, 100_000, 128 << 10} {
+		var frame bytes.Buffer
+		w, _ := zstd.NewWriter(&frame)
+		for part := range slices.Chunk(sized(string(id)), blockSize) {
+			_, _ = w.Write(part)
+			_ = w.Flush()
+		}
+		if err := w.Close(); err != nil {
+			t.Fatal(err)
+		}
+		file := slices.Concat(containerHeader(recordSchema("id", `"string"`), "zstandard"), block(1, frame.Bytes()))
+		if records, err := h.records(avroBody(file)); err != nil || records[0].text != `{"id":"`+string(id)+`"}` {
+			t.Errorf("blocks of %d bytes: %v", blockSize, err)
 		}
 	}
 }
