@@ -85,7 +85,9 @@ func tidy(findings []api.Finding) []api.Finding {
 			kept = append(kept, finding)
 		}
 	}
-	slices.SortStableFunc(kept, func(a, b api.Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	slices.SortStableFunc(kept, func(a, b api.Finding) int {
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Node, b.Node))
+	})
 	return kept
 }
 
