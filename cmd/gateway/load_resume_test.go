@@ -117,7 +117,8 @@ func TestABrokenFileCanBeMendedAndCarriedOnWith(t *testing.T) {
 	whole := numbers(50)
 	command := []string{"load", u.name, "a.json", "--batch-records", "10"}
 
-	u.file("a.json", whole[:strings.Index(whole, "25")])
+	cutOff, _, _ := strings.Cut(whole, "25")
+	u.file("a.json", cutOff)
 	u.sees(u.fails("cut off in line 25", command...), "stopped after 20 records")
 	u.file("a.json", strings.Replace(whole, "15", "51", 1))
 	u.fails("has changed since", command...)
