@@ -91,10 +91,11 @@ func benchMachine(b *testing.B, definition string) *Machine {
 }
 
 // measure returns the CPU nanoseconds and the allocations of a record, after a round that makes the groups.
+// It takes the fastest round, since a virtual machine's neighbours slow even CPU time.
 func (w workload) measure(b *testing.B) (nanoseconds, allocations float64) {
 	m := benchMachine(b, w.definition)
 	release(b, m, w.entries(0))
-	var spent time.Duration
+	fastest := never
 	var before, after runtime.MemStats
 	for round := 1; round <= b.N; round++ {
 		entries := w.entries(round)
@@ -104,12 +105,11 @@ func (w workload) measure(b *testing.B) (nanoseconds, allocations float64) {
 		if released := release(b, m, entries); released != w.records {
 			b.Fatalf("released %d of %d records", released, w.records)
 		}
-		spent += cpuTime(b) - start
+		fastest = min(fastest, cpuTime(b)-start)
 		runtime.ReadMemStats(&after)
 		allocations += float64(after.Mallocs - before.Mallocs)
 	}
-	records := float64(b.N * w.records)
-	return float64(spent) / records, allocations / records
+	return float64(fastest) / float64(w.records), allocations / float64(b.N*w.records)
 }
 
 func BenchmarkRelease(b *testing.B) {
