@@ -3,7 +3,6 @@ package main
 import (
 	"log/slog"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -25,10 +24,7 @@ func newServeCommand() *cobra.Command {
 		if err := given.Complete(command.Flags(), os.Environ()); err != nil {
 			return err
 		}
-		if os.Getenv("GOMEMLIMIT") == "" {
-			// The collector gets the rest, for what the runtime does not count.
-			debug.SetMemoryLimit(int64(given.MaxMemory) / 8 * 7)
-		}
+		tuneCollector(int64(given.MaxMemory))
 		logger := newLogger(given)
 		logger.Info("starting", "version", buildVersion())
 		for _, risk := range given.Risks() {
