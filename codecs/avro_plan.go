@@ -14,6 +14,7 @@ import (
 type plan struct {
 	schema   *avro.Type
 	steps    []step               // of a record
+	placed   []avro.Placed        // the same fields
 	branches map[*avro.Type]*plan // of a union
 	viaJSON  bool                 // the datum is not a plain record, so it is turned into JSON and read as that
 }
@@ -41,6 +42,9 @@ func (d *Decoder) compile(schema *avro.Type) *plan {
 		p.viaJSON = true
 	default:
 		p.steps = compileFields(schema.Fields, &d.layout.Root)
+		for _, s := range p.steps {
+			p.placed = append(p.placed, avro.Placed{Type: s.schema, Slot: s.slot})
+		}
 	}
 	return p
 }
@@ -88,7 +92,7 @@ func (r *run) datum(ctx context.Context, p *plan) error {
 	start := in.Pos
 	frame.Reset()
 	if in.Enter(len(p.steps)) {
-		r.readFields(p.steps)
+		r.readFields(p)
 		in.Leave()
 	}
 	if in.Err != nil {
@@ -105,14 +109,14 @@ func (r *run) datum(ctx context.Context, p *plan) error {
 	return r.deliver(ctx, frame)
 }
 
-func (r *run) readFields(steps []step) {
+func (r *run) readFields(p *plan) {
 	in, slots := &r.datums, r.frame.Slots
-	for i := range steps {
-		s := &steps[i]
+	for i := 0; i < len(p.steps); i++ {
+		if i += in.Quick(p.placed[i:], slots); i == len(p.steps) {
+			return
+		}
+		s := &p.steps[i]
 		switch t := in.Resolve(s.schema); {
-		case s.slot >= 0 && t.Kind == avro.Long:
-			v := &slots[s.slot]
-			v.Kind, v.Scale, v.Bits = t.Logical.Kind, t.Logical.Scale, in.Long()
 		case s.slot >= 0 && t.IsScalar():
 			in.Scalar(t, &slots[s.slot])
 		case s.node != nil:

@@ -36,7 +36,7 @@ func (e *envelope) release() {
 		return
 	}
 	e.event, e.unavailable = event{}, nil
-	e.oldKey.Reset()
+	e.oldKey.Release()
 	e.row.Reset(nil, 0)
 	e.inner.Reset(nil, 0)
 }

@@ -56,7 +56,7 @@ func (r *run) start(body Body, op kudu.Op, emit func(*Record) error) {
 func (r *run) finish() bool {
 	r.largest = max(r.largest, cap(r.nested), cap(r.rendered))
 	r.body, r.emit, r.raw, r.datums = Body{}, nil, nil, avro.Reader{}
-	r.frame.Reset()
+	r.frame.Release()
 	r.json.Reset(nil, 0)
 	r.rows.Reset(nil, 0)
 	r.inflater.Reset(0, nil)

@@ -80,13 +80,9 @@ func (r *Reader) Long() int64 {
 			return int64(n&0x7f>>1) ^ -int64(n&1)
 		}
 		// Up to eight bytes at once: lengths vary from value to value, so a loop would be mispredicted.
-		if ends := ^n & 0x8080808080808080; ends != 0 {
+		if ends := ^n & varintEnds; ends != 0 {
 			r.Pos += bits.TrailingZeros64(ends)/8 + 1
-			n &= ends ^ (ends - 1)
-			n = n&0x007f007f007f007f | n&0x7f007f007f007f00>>1
-			n = n&0x00003fff00003fff | n&0x3fff00003fff0000>>2
-			n = n&0x000000000fffffff | n&0x0fffffff00000000>>4
-			return int64(n>>1) ^ -int64(n&1)
+			return unpack(n & (ends ^ (ends - 1)))
 		}
 	}
 	return r.longByBytes()

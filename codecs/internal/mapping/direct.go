@@ -57,7 +57,7 @@ func (f *Frame) buildDirectly() bool {
 		switch v, cell := &slots[col], &cells[col]; {
 		case v.Kind == cell.kind && v.Bits >= cell.min && v.Bits <= cell.max && v.Scale == cell.scale:
 			row = binary.LittleEndian.AppendUint64(row, uint64(v.Bits))[:len(row)+cell.width]
-		case (v.Kind == value.String || v.Kind == value.Text) && len(v.Bytes) <= cell.maxText && utf8.Valid(v.Bytes):
+		case (v.Kind == value.String || v.Kind == value.Text) && len(v.Bytes) <= cell.maxText && (isASCII(v.Bytes) || utf8.Valid(v.Bytes)):
 			row = append(binary.AppendUvarint(row, uint64(len(v.Bytes))), v.Bytes...)
 		case v.Kind > value.Null:
 			if col == f.layout.sequence || f.converter.Set(f.builder, col, &f.layout.columns[col], v) != nil {
@@ -81,6 +81,18 @@ func (f *Frame) buildDirectly() bool {
 	}
 	f.rowBytes, f.Row = row, row
 	return true
+}
+
+// isASCII is quicker than utf8.Valid on short text. It leaves text of under eight bytes to that.
+func isASCII(text []byte) bool {
+	if len(text) < 8 {
+		return false
+	}
+	all := binary.LittleEndian.Uint64(text[len(text)-8:])
+	for ; len(text) > 8; text = text[8:] {
+		all |= binary.LittleEndian.Uint64(text)
+	}
+	return all&0x8080808080808080 == 0
 }
 
 // planDirect leaves a table with an auto-incrementing column, whose rules depend on the operation, to the careful way.

@@ -55,10 +55,15 @@ func NewFrame(l *Layout) *Frame {
 
 // Reset empties the frame for the next record.
 func (f *Frame) Reset() {
-	clear(f.Slots)
+	for i := range f.Slots {
+		f.Slots[i].Kind = value.Absent
+	}
 	f.Row, f.Problem.Code, f.hasUnknown = nil, "", false
 	f.NewColumns, f.addable = nil, nil
 }
+
+// Release lets go of the body that the slots point into.
+func (f *Frame) Release() { clear(f.Slots) }
 
 // Put gives a field its value.
 func (f *Frame) Put(field *Node, v *value.Value) {
