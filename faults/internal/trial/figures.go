@@ -22,12 +22,12 @@ const (
 
 // figures are the measurements. The maps go by kind of fault.
 type figures struct {
-	faults          map[string]int
-	planned         map[string]*workload.Tally
-	peaks           map[string]rig.Usage
-	stalls, resumes []time.Duration
-	busy            time.Duration
-	busyElections   int
+	faults                 map[string]int
+	planned                map[string]*workload.Tally
+	peaks                  map[string]rig.Usage
+	usual, stalls, resumes []time.Duration
+	busy                   time.Duration
+	busyElections          int
 }
 
 func newFigures() figures {
@@ -97,6 +97,7 @@ func (t *Trial) Summarize(out io.Writer, result *check.Result) error {
 		line("failed requests, "+kind, "%d of %d", len(failures), requests)
 	}
 	line("longest write in a transfer", "%s", spread(f.stalls))
+	line("  a write just before it", "%s", spread(f.usual))
 	line("first write after kill-primary", "%s", spread(f.resumes))
 	line("elections on busy cores", "%d in %s", f.busyElections, f.busy)
 	usage("peak of a node", f.peak())

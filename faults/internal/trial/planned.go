@@ -45,9 +45,15 @@ func (t *Trial) transferInALoop(ctx context.Context) error {
 // timeTransferOfPrimary notes the longest of the writes that follow one another through a transfer.
 func (t *Trial) timeTransferOfPrimary(ctx context.Context) error {
 	via, admin := t.anyNode(), t.anyNode()
-	if err := t.probe(ctx, via); err != nil {
-		return err
+	var usual time.Duration
+	for range 2 { // the first waits behind what came before
+		began := time.Now()
+		if err := t.probe(ctx, via); err != nil {
+			return err
+		}
+		usual = time.Since(began)
 	}
+	t.figures.usual = append(t.figures.usual, usual)
 	transferred := make(chan error, 1)
 	go func() { transferred <- admin.Client().Transfer(ctx, api.Transfer{Role: api.RolePrimary}) }()
 	var longest time.Duration

@@ -21,8 +21,10 @@ const (
 	// patience bounds every wait. A cluster that needs longer to recover counts as stuck.
 	patience     = 2 * time.Minute
 	pollInterval = 25 * time.Millisecond
-	// The load is paced to last as long as the faults do.
-	secondsPerFault = 3
+	// The steady load is paced to outlast the faults a little, since nudges and busy-cores add to it.
+	secondsPerFault = 4
+	// A fault strikes within this time of a nudge, so that it meets requests at every stage.
+	strikeWithin = 120 * time.Millisecond
 )
 
 // Options describe a trial.
@@ -96,6 +98,8 @@ func (t *Trial) inject(ctx context.Context, f fault) error {
 	defer cancel()
 	t.setCurrent(f.name)
 	t.figures.faults[f.name]++
+	t.load.Nudge()
+	t.linger(strikeWithin)
 	if err := f.inject(t, ctx); err != nil {
 		return err
 	}
@@ -113,6 +117,7 @@ func (t *Trial) recovered(ctx context.Context) error {
 			return err
 		}
 	}
+	t.load.Nudge()
 	return await(ctx, moved)
 }
 

@@ -89,6 +89,13 @@ func (l *Load) Send(ctx context.Context, s *Stream, nodes ...*client.Client) err
 // Count has the requests that start from now on counted in tally, or with nil in none.
 func (l *Load) Count(tally *Tally) { l.tally.Store(tally) }
 
+// Nudge has every steady producer of requests send one out of turn.
+func (l *Load) Nudge() {
+	for _, p := range l.producers {
+		p.nudged.Store(p.ledger.Kind != Files)
+	}
+}
+
 // Moved returns a check that passes once every steady producer of requests has had a new one acknowledged.
 func (l *Load) Moved() func() error {
 	before := map[*producer]int64{}

@@ -31,6 +31,7 @@ type producer struct {
 	ledger       *Ledger
 	number       int
 	acknowledged atomic.Int64 // batches
+	nudged       atomic.Bool
 
 	sending sync.Mutex
 	random  *rand.Rand
@@ -45,7 +46,7 @@ func (p *producer) run(ctx context.Context) error {
 			return nil
 		}
 		// A file is never refused, so nothing but its pace holds the producer of files back.
-		if hurry := ending || p.load.Hurry.Load() && p.ledger.Kind != Files; !hurry {
+		if hurry := ending || p.nudged.Swap(false) || p.load.Hurry.Load() && p.ledger.Kind != Files; !hurry {
 			if time.Now().Before(due) {
 				time.Sleep(pacePause)
 				continue
