@@ -54,7 +54,7 @@ func newTrial(t testing.TB, seed uint64) *trial {
 		t: t, random: random, m: new(Machine), twin: new(Machine), batches: map[string][]*modelRecord{},
 		settings: settingsFor(t, text+"}", pick[int64](random, 8<<10, 1<<30)), spread: pick[int64](random, 3, 10, 100),
 	}
-	r.apply(journal.Command{Configure: r.settings})
+	equal(t, "configuring", r.apply(journal.Command{Configure: r.settings}), nil)
 	r.model = model{Definition: r.stream().definition, groups: map[string]*modelGroup{}, counters: map[string]int64{}}
 	return r
 }
