@@ -166,7 +166,8 @@ func (r *run) avroSource() []byte {
 
 func (r *run) renderAvro() error {
 	in := r.datums.Reread(r.raw)
-	out := append(r.rendered[:0], '{')
+	out := r.rendered[:0]
+	out = append(out, '{')
 	for i := range r.plan.steps {
 		s := &r.plan.steps[i]
 		if i > 0 {
@@ -174,7 +175,8 @@ func (r *run) renderAvro() error {
 		}
 		out = appendAvroField(in.AppendName(out, s.name), &in, s.schema, s.node)
 	}
-	r.rendered = append(out, '}')
+	out = append(out, '}')
+	r.rendered = out
 	return in.Err
 }
 

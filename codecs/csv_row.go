@@ -88,7 +88,8 @@ func (r *run) csvSource() []byte {
 	if !ragged {
 		brackets, cells = "{}", cells[:len(r.columns)]
 	}
-	out := append(r.rendered[:0], brackets[0])
+	out := r.rendered[:0]
+	out = append(out, brackets[0])
 	for i, cell := range cells {
 		v := value.Value{Kind: value.Text, Bytes: cell.Text}
 		if !ragged {
@@ -104,6 +105,7 @@ func (r *run) csvSource() []byte {
 		}
 		out = v.AppendJSON(out, 0)
 	}
-	r.rendered = append(out, brackets[1])
-	return r.rendered
+	out = append(out, brackets[1])
+	r.rendered = out
+	return out
 }

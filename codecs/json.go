@@ -170,11 +170,12 @@ func (r *run) jsonFields(in *jsonscan.Scanner, frame *mapping.Frame, parent *map
 		if node == nil && (parent != &r.layout.Root || r.layout.IgnoresUnknown) || in.Err != nil {
 			continue
 		}
-		if event != nil {
+		switch {
+		case event != nil:
 			event.put(frame, name, node, &v)
-		} else if node != nil {
+		case node != nil:
 			frame.Put(node, &v)
-		} else {
+		default:
 			frame.Unknown(name, value.Guess(&v, false))
 		}
 	}

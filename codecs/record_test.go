@@ -62,7 +62,7 @@ func TestCapturesAreFrozenAndAgreeAcrossFormats(t *testing.T) {
 func TestInvalidRecordsKeepTheirCaptures(t *testing.T) {
 	h := newHarness(t, "a INT8; id INT64", `"columns":{"id":"key.id"}`, "id", "key.id")
 	records := h.expect(jsonBody(`{"a":300,"key":{"id":"07"}} {"key":{"id":"seven"}}`), "invalid_value a", "invalid_value id")
-	if got := append(records[0].captures, records[1].captures...); !slices.Equal(got, []string{"7", "7", "seven", "seven"}) {
+	if got := slices.Concat(records[0].captures, records[1].captures); !slices.Equal(got, []string{"7", "7", "seven", "seven"}) {
 		t.Errorf("got %q", got)
 	}
 }

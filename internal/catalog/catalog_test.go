@@ -54,9 +54,9 @@ func createTable(t *testing.T, c *Catalog, name string) *kudu.Table {
 	return table
 }
 
-func newStream(t *testing.T, c *Catalog, name string) *Stream {
+func newOrders(t *testing.T, c *Catalog) *Stream {
 	table := createTable(t, c, kudutest.TableName(t))
-	defined, err := Define(name, nil, stream.Default(table.Name()), table)
+	defined, err := Define("orders", nil, stream.Default(table.Name()), table)
 	is(t, err, nil)
 	saved, err := c.Save(t.Context(), defined)
 	is(t, err, nil)
@@ -66,7 +66,7 @@ func newStream(t *testing.T, c *Catalog, name string) *Stream {
 func TestOnlyTheLatestGenerationCanBeChanged(t *testing.T) {
 	c, ctx := newCatalog(t), t.Context()
 	_, outdated, _ := c.Streams()
-	first := newStream(t, c, "orders")
+	first := newOrders(t, c)
 	<-outdated
 	if same, err := c.Save(ctx, first); err != nil || same.Generation != first.Generation {
 		t.Fatalf("saving no change gave %+v, %v", same, err)
@@ -83,7 +83,7 @@ func TestOnlyTheLatestGenerationCanBeChanged(t *testing.T) {
 	is(t, c.Delete(ctx, second), nil)
 	_, err = c.Lookup(ctx, "orders")
 	is(t, err, ErrNoStream)
-	if again := newStream(t, c, "orders"); again.Incarnation == first.Incarnation || again.Generation <= second.Generation {
+	if again := newOrders(t, c); again.Incarnation == first.Incarnation || again.Generation <= second.Generation {
 		t.Errorf("the stream made again is %+v", again)
 	}
 }
@@ -91,7 +91,7 @@ func TestOnlyTheLatestGenerationCanBeChanged(t *testing.T) {
 func TestConcurrentUpdatesAllCount(t *testing.T) {
 	const updates = 8
 	c := newCatalog(t)
-	newStream(t, c, "orders")
+	newOrders(t, c)
 	var group sync.WaitGroup
 	for range updates {
 		group.Go(func() {
@@ -108,7 +108,7 @@ func TestConcurrentUpdatesAllCount(t *testing.T) {
 
 func TestAStreamOfALaterFormatIsNotTakenForMissing(t *testing.T) {
 	c := newCatalog(t)
-	newStream(t, c, "orders")
+	newOrders(t, c)
 	_, err := c.cluster.Put(t.Context(), streamPrefix+"later", []byte(`{"format": 2, "incarnation": "of another type"}`), 0)
 	is(t, err, nil)
 	if _, err := c.Lookup(t.Context(), "later"); err == nil || errors.Is(err, ErrNoStream) || !strings.Contains(err.Error(), "format version 2") {
@@ -122,7 +122,7 @@ func TestAStreamOfALaterFormatIsNotTakenForMissing(t *testing.T) {
 
 func TestRefreshFollowsTheTable(t *testing.T) {
 	c, ctx := newCatalog(t), t.Context()
-	first := newStream(t, c, "orders")
+	first := newOrders(t, c)
 	name := first.Definition.Table
 	refresh := func(s *Stream) *Stream {
 		next, err := c.Refresh(ctx, s)
@@ -153,7 +153,7 @@ func TestRefreshFollowsTheTable(t *testing.T) {
 
 func TestAGlanceGoesOnWithoutKudu(t *testing.T) {
 	c := newCatalog(t)
-	s := newStream(t, c, "orders")
+	s := newOrders(t, c)
 	is(t, c.kudu.Close(), nil)
 	if _, err := c.Refresh(t.Context(), s); err == nil {
 		t.Error("Refresh hid the outage")

@@ -50,7 +50,8 @@ func newDirectCell(column *kudu.Column) directCell {
 func (f *Frame) buildDirectly() bool {
 	cells := f.layout.direct
 	slots, bitmap := f.Slots[:len(cells)], (len(cells)+7)/8
-	row := append(f.rowBytes[:0], f.layout.allSet...)
+	row := f.rowBytes[:0]
+	row = append(row, f.layout.allSet...)
 	row[0] = byte(f.Op)
 	f.builder.Reset()
 	for col := range cells {
