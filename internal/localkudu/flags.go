@@ -42,6 +42,7 @@ func (c *Cluster) commonFlags(s *Server) []string {
 		// By default Kudu stops when less than 1% of the disk is free, however large the disk.
 		"--fs_wal_dir_reserved_bytes=0",
 		"--fs_data_dirs_reserved_bytes=0",
+		"--metrics_log_interval_ms=0", // or every server leaves a diagnostics log in /tmp
 		"--webserver_enabled=false",
 		"--webserver_port=0",
 		"--host_for_tests=127.0.0.1",
