@@ -50,15 +50,15 @@ func peerCases() []benchCase {
 	}
 	return []benchCase{
 		{name: "limit", about: "Rows encoded beforehand", family: familyLimit, volume: 1, writer: limit},
-		{name: "limit-wide", about: "Rows of 1 KB encoded beforehand", family: familyLimit, volume: 0.2, wide: true, writer: limit},
-		{name: "direct-lone", about: "One row at a time, directly", family: familyLimit, volume: 0.002, writer: directWriter{rowsPerCall: 1, inFlight: 1}},
+		{name: "limit-wide", about: "Rows of 1 KB encoded beforehand", family: familyLimit, volume: 0.1, wide: true, writer: limit},
+		{name: "direct-lone", about: "One row at a time, directly", family: familyLimit, volume: 0.001, writer: directWriter{rowsPerCall: 1, inFlight: 1}},
 		{name: "loadgen", about: "C++ client (kudu perf loadgen)", family: familyNative, volume: 1, writer: loadgenWriter{}},
 		client("java-manual", "MANUAL_FLUSH", 1, javaWriter{mode: stream.ManualFlush, batch: 10_000, threads: cores()}),
 		client("java-background", "AUTO_FLUSH_BACKGROUND", 1, javaWriter{mode: stream.AutoFlushBackground, batch: 10_000, threads: cores()}),
-		client("java-sync", "AUTO_FLUSH_SYNC", 0.006, javaWriter{mode: stream.AutoFlushSync, batch: 1, threads: 1}),
-		client("java-sync-16", "AUTO_FLUSH_SYNC, 16 threads", 0.016, javaWriter{mode: stream.AutoFlushSync, batch: 1, threads: 16}),
-		nifi("nifi-tuned", "tuned", 0.5, javaWriter{batch: 10_000, threads: cores(), flowFiles: 50}),
-		nifi("nifi-default", "defaults", 0.1, javaWriter{batch: 100, threads: 1, flowFiles: 1}),
+		client("java-sync", "AUTO_FLUSH_SYNC", 0.002, javaWriter{mode: stream.AutoFlushSync, batch: 1, threads: 1}),
+		client("java-sync-16", "AUTO_FLUSH_SYNC, 16 threads", 0.008, javaWriter{mode: stream.AutoFlushSync, batch: 1, threads: 16}),
+		nifi("nifi-tuned", "tuned", 0.25, javaWriter{batch: 10_000, threads: cores(), flowFiles: 50}),
+		nifi("nifi-default", "defaults", 0.05, javaWriter{batch: 100, threads: 1, flowFiles: 1}),
 	}
 }
 
@@ -66,20 +66,24 @@ func peerCases() []benchCase {
 func gatewayCases() []benchCase {
 	vary := func(name, about string, volume float64, w gatewayWriter) benchCase {
 		w.mode, w.format = cmp.Or(w.mode, stream.AutoFlushSync), cmp.Or(w.format, formatAvro)
-		w.nodes, w.perRequest, w.connections = cmp.Or(w.nodes, 1), cmp.Or(w.perRequest, 1000), cmp.Or(w.connections, 32)
+		w.nodes, w.perRequest, w.connections = cmp.Or(w.nodes, 1), cmp.Or(w.perRequest, 1000), cmp.Or(w.connections, 128)
 		return benchCase{name: name, about: about, family: familyGateway, volume: volume, writer: w}
 	}
-	wide := vary("wide", "Rows of 1 KB", 0.2, gatewayWriter{})
+	wide := vary("wide", "Rows of 1 KB, 16 connections", 0.1, gatewayWriter{connections: 16})
 	wide.wide = true
 	cases := []benchCase{
 		vary("sync", "Gateway, AUTO_FLUSH_SYNC", 1, gatewayWriter{}),
 		vary("background", "Gateway, AUTO_FLUSH_BACKGROUND", 1, gatewayWriter{mode: stream.AutoFlushBackground}),
 		vary("manual", "Gateway, MANUAL_FLUSH", 1, gatewayWriter{mode: stream.ManualFlush}),
 		vary("nodes-3", "Gateway, three nodes", 1, gatewayWriter{nodes: 3}),
-		vary("lone", "One record at a time", 0.001, gatewayWriter{perRequest: 1, connections: 1}),
-		vary("request-1", "Requests of 1, 64 connections", 0.03, gatewayWriter{perRequest: 1, connections: 64}),
-		vary("request-100", "Requests of 100, 64 connections", 0.5, gatewayWriter{perRequest: 100, connections: 64}),
-		vary("request-10000", "Requests of 10,000, 8 connections", 1, gatewayWriter{perRequest: 10_000, connections: 8}),
+		vary("connections-8", "Requests of 1,000, 8 connections", 0.25, gatewayWriter{connections: 8}),
+		vary("connections-32", "Requests of 1,000, 32 connections", 0.5, gatewayWriter{connections: 32}),
+		vary("lone", "One record at a time, no key", 0.0003, gatewayWriter{perRequest: 1, connections: 1, keyless: true}),
+		vary("lone-keyed", "One record at a time", 0.0003, gatewayWriter{perRequest: 1, connections: 1}),
+		vary("request-1", "Requests of 1, 64 connections, no key", 0.008, gatewayWriter{perRequest: 1, connections: 64, keyless: true}),
+		vary("request-1-keyed", "Requests of 1, 64 connections", 0.005, gatewayWriter{perRequest: 1, connections: 64}),
+		vary("request-100", "Requests of 100, 64 connections", 0.2, gatewayWriter{perRequest: 100, connections: 64}),
+		vary("request-10000", "Requests of 10,000, 8 connections", 0.5, gatewayWriter{perRequest: 10_000, connections: 8}),
 		vary("json", "JSON", 1, gatewayWriter{format: formatJSON}),
 		vary("csv", "CSV", 1, gatewayWriter{format: formatCSV}),
 		vary("numbered", "Numbered, one counter", 1, gatewayWriter{sequence: `{"column": "c"}`}),
@@ -91,7 +95,7 @@ func gatewayCases() []benchCase {
 	}
 	for _, base := range slices.Clone(cases[:3]) {
 		mode := base.writer.(gatewayWriter).mode
-		for _, size := range []int{1000, 10_000, 50_000} {
+		for _, size := range []int{1000, 50_000} {
 			cases = append(cases, vary(fmt.Sprintf("batch-%s-%dk", base.name, size/1000),
 				mode+", batch_size "+humanize.Comma(int64(size)), 0.5, gatewayWriter{mode: mode, batchSize: size}))
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
-const streamName = "bench"
+const timedStream, warmStream = "bench", "warm"
 
 // gatewayWriter posts the rows to new gateway processes, so that their memory and disk are this run's alone.
 type gatewayWriter struct {
@@ -24,6 +24,7 @@ type gatewayWriter struct {
 	format                         format
 	nodes, perRequest, connections int
 	batchSize                      int
+	keyless                        bool
 	sequence, enforceOrder         string // those sections of the stream, as JSON
 }
 
@@ -50,28 +51,6 @@ func (w gatewayWriter) write(ctx context.Context, r *rig, t trial) (_ sample, er
 func (w gatewayWriter) load(ctx context.Context, r *rig, t trial, cluster *localgateway.Cluster) (sample, error) {
 	admin := cluster.Client()
 	defer admin.Close()
-	definition, err := w.definition(r.options, t.table.Name())
-	if err != nil {
-		return sample{}, err
-	}
-	if _, err := admin.PutStream(ctx, streamName, definition); err != nil {
-		return sample{}, err
-	}
-	encoder := newEncoder(w.format, t.wide, w.sequence != "")
-	var requests []request
-	for rows := range slices.Chunk(rowOrder(t.rows, w.enforceOrder != ""), w.perRequest) {
-		requests = append(requests, newRequest(len(requests), w.format, encoder.body(rows)))
-	}
-
-	of := subjects{client: []int{os.Getpid()}}
-	for _, node := range cluster.Nodes() {
-		of.gateways, of.dataDirs = append(of.gateways, node.PID()), append(of.dataDirs, node.DataDir)
-		// A dry run has the node open the table, as the peers do before their clocks start.
-		dry := client.Batch{Body: encoder.body([]int{0}), ContentType: string(w.format), DryRun: true}
-		if _, err := node.Client().Send(ctx, streamName, dry); err != nil {
-			return sample{}, err
-		}
-	}
 	// Records that wait for their turn have no verdict yet, even in this mode.
 	needVerdicts := w.mode == stream.AutoFlushSync && w.enforceOrder == ""
 	sender, err := dialSender(ctx, cluster.URLs(), cmp.Or(r.connections, w.connections), needVerdicts)
@@ -79,24 +58,72 @@ func (w gatewayWriter) load(ctx context.Context, r *rig, t trial, cluster *local
 		return sample{}, err
 	}
 	defer sender.close()
-
-	r.quiesce()
-	awaitProfiles := startProfiles(ctx, r.profile, t, cluster.Nodes())
-	s, err := r.meter(t.rows, of, func() (timing, error) {
+	post := func(name string, requests []request) (timing, error) {
 		started := time.Now()
 		took, err := sender.send(ctx, requests)
 		if err == nil && !needVerdicts {
-			err = flush(ctx, admin)
+			err = flush(ctx, admin, name)
 		}
 		took.elapsed = time.Since(started)
 		return took, err
-	})
+	}
+	requests, err := w.prepare(ctx, r, t, cluster, timedStream, t.table.Name())
+	if err != nil {
+		return sample{}, err
+	}
+	if err := w.warmUp(ctx, r, t, cluster, post); err != nil {
+		return sample{}, err
+	}
+
+	of := subjects{client: []int{os.Getpid()}}
+	for _, node := range cluster.Nodes() {
+		of.gateways, of.dataDirs = append(of.gateways, node.PID()), append(of.dataDirs, node.DataDir)
+	}
+	r.quiesce()
+	awaitProfiles := startProfiles(ctx, r.profile, t, cluster.Nodes())
+	s, err := r.meter(t.rows, of, func() (timing, error) { return post(timedStream, requests) })
 	return s, errors.Join(err, awaitProfiles())
 }
 
+// warmUp writes to a table of its own, since a new process spends much of its first second on growing its heap.
+func (w gatewayWriter) warmUp(ctx context.Context, r *rig, t trial, cluster *localgateway.Cluster,
+	post func(stream string, requests []request) (timing, error),
+) (err error) {
+	table := t.table.Name() + "_warm"
+	if err := r.client.CreateTable(context.WithoutCancel(ctx), tableSpec(table)); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.client.DeleteTable(context.WithoutCancel(ctx), table)) }()
+	t.rows = max(1, min(t.rows, r.rows)/4)
+	requests, err := w.prepare(ctx, r, t, cluster, warmStream, table)
+	if err != nil {
+		return err
+	}
+	if _, err := post(warmStream, requests); err != nil {
+		return err
+	}
+	return cluster.Nodes()[0].Client().DeleteStream(ctx, warmStream, true)
+}
+
+// prepare makes a stream, and returns the requests that hold the trial's rows.
+func (w gatewayWriter) prepare(ctx context.Context, r *rig, t trial, cluster *localgateway.Cluster, name, table string) (requests []request, err error) {
+	definition, err := w.definition(r.options, table)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := cluster.Nodes()[0].Client().PutStream(ctx, name, definition); err != nil {
+		return nil, err
+	}
+	encoder := newEncoder(w.format, t.wide, w.sequence != "")
+	for rows := range slices.Chunk(rowOrder(t.rows, w.enforceOrder != ""), w.perRequest) {
+		requests = append(requests, newRequest(name, len(requests), !w.keyless, w.format, encoder.body(rows)))
+	}
+	return requests, nil
+}
+
 // flush returns once every row is in Kudu.
-func flush(ctx context.Context, admin *client.Client) error {
-	flushed, err := admin.Flush(ctx, streamName, trialTimeout)
+func flush(ctx context.Context, admin *client.Client, name string) error {
+	flushed, err := admin.Flush(ctx, name, trialTimeout)
 	if err == nil && flushed.Failed+flushed.Queued > 0 {
 		return fmt.Errorf("after the last flush, %d rows have failed and %d are queued: %v", flushed.Failed, flushed.Queued, flushed.Errors)
 	}

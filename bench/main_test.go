@@ -35,8 +35,8 @@ func read(t *testing.T, dir, name string) []byte {
 
 func TestASmallRunWritesEveryOutput(t *testing.T) {
 	want := map[string]int{
-		"limit": 2500, "direct-lone": 5, "loadgen": 2500,
-		"sync": 2500, "manual": 2500, "json": 2500, "csv": 2500, "numbered": 2500, "ordered-groups": 2500, "wide": 500,
+		"limit": 2500, "direct-lone": 3, "loadgen": 2500,
+		"sync": 2500, "manual": 2500, "json": 2500, "csv": 2500, "numbered": 2500, "ordered-groups": 2500, "wide": 250,
 	}
 	var only []string
 	for name := range want {

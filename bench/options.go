@@ -33,7 +33,7 @@ func parseOptions(arguments []string, usage io.Writer) (options, error) {
 	flags.StringVar(&o.only, "only", ".*", "run the cases whose whole name matches this `regexp`")
 	flags.BoolVar(&o.list, "list", false, "list the cases, and run nothing")
 	flags.IntVar(&o.runs, "runs", 3, "timed runs of each case")
-	flags.IntVar(&o.rows, "rows", 1_000_000, "rows in a run of the base case; the others scale with it")
+	flags.IntVar(&o.rows, "rows", 2_000_000, "rows in a run of the base case; the others scale with it")
 	flags.IntVar(&o.warmups, "warmups", 5, "untimed runs, of half the rows, for each JVM")
 	flags.StringVar(&o.out, "out", "bench-results", "`directory` for the JSON, the Markdown and the chart")
 	flags.BoolVar(&o.markdown, "markdown", false, "print the tables as Markdown")

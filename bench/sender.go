@@ -19,9 +19,13 @@ const refusalPause = 50 * time.Millisecond
 // request is all the bytes of one POST.
 type request struct{ head, body []byte }
 
-func newRequest(number int, f format, body []byte) request {
-	const head = "POST /v1/streams/%s/records HTTP/1.1\r\nHost: localhost\r\nContent-Type: %s\r\nIdempotency-Key: bench-%d\r\nContent-Length: %d\r\n\r\n"
-	return request{fmt.Appendf(nil, head, streamName, f, number, len(body)), body}
+func newRequest(stream string, number int, keyed bool, f format, body []byte) request {
+	const lines = "POST /v1/streams/%s/records HTTP/1.1\r\nHost: localhost\r\nContent-Type: %s\r\nContent-Length: %d\r\n"
+	head := fmt.Appendf(nil, lines, stream, f, len(body))
+	if keyed {
+		head = fmt.Appendf(head, "Idempotency-Key: bench-%d\r\n", number)
+	}
+	return request{append(head, "\r\n"...), body}
 }
 
 // sender is an HTTP client that costs a write and a read for each request, since it shares the cores that it measures.

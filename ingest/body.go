@@ -143,7 +143,7 @@ func (b *body) grow(size int) error {
 	}
 	if first {
 		if cap(*b.pooled) < size {
-			*b.pooled = make([]byte, size)
+			*b.pooled = make([]byte, size+size/8) // room for a next body that is a little larger
 		}
 		b.data = (*b.pooled)[:0:size]
 		return nil
