@@ -41,7 +41,7 @@ func TestDiskStaysBoundedWhileAFollowerIsDownAndItCatchesUpBySnapshot(t *testing
 		t.Errorf("%d bytes were written, and %d are on disk", writes*size, used)
 	}
 	cluster{away}.start()
-	must(t, owner.Transfer(patient(t), api.Transfer{Role: api.RolePrimary, To: away.ID()}))
+	must(t, owner.Transfer(patient(t), api.Transfer{Role: api.RolePrimary, To: away.name()}))
 	w.verify(away)
 	for _, m := range c {
 		m.kill()

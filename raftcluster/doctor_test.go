@@ -81,7 +81,7 @@ func TestDoctorSaysOnBothSidesWhyANodeCannotJoin(t *testing.T) {
 	t.Parallel()
 	first := alone(t)
 	twin, hidden, lost := newMember(t, "n1"), newMember(t, "n2"), newMember(t, "n3")
-	twin.config.Join, hidden.config.Join = first.Address(), first.Address()
+	twin.config.Join, hidden.config.Join = first.address(), first.address()
 	hidden.config.Advertise = reserveAddress(t)
 	web := httptest.NewServer(http.NotFoundHandler())
 	defer web.Close()
@@ -147,7 +147,7 @@ func TestMutualTLSCarriesTheClusterAndKeepsOthersOut(t *testing.T) {
 	unsigned.RootCAs = ours.RootCAs
 	for want, config := range map[string]*tls.Config{"only one side": nil, "x509": trustingItself(t), "remote error": unsigned} {
 		outsider := newMember(t, "outsider")
-		outsider.config.Join, outsider.config.ServerTLS, outsider.config.ClientTLS = c[0].Address(), config, config
+		outsider.config.Join, outsider.config.ServerTLS, outsider.config.ClientTLS = c[0].address(), config, config
 		if finding := outsider.start().finding(api.FindingIncompatible, ""); !strings.Contains(finding.Problem, want) {
 			t.Errorf("want %q in %+v", want, finding)
 		}

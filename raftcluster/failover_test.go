@@ -19,23 +19,23 @@ func TestSurvivorTakesOverAndOnlyOrdinaryPartitionsMoveBack(t *testing.T) {
 		w.writeAll(m)
 	}
 	old := c.primary()
-	must(t, old.Transfer(patient(t), api.Transfer{Role: api.RoleCoordinator, To: old.ID()}))
+	must(t, old.Transfer(patient(t), api.Transfer{Role: api.RoleCoordinator, To: old.name()}))
 	survivors := c.without(old)
 	w.during(survivors[0], func() {
 		old.kill()
 		survivors.settled()
 	})
-	if state := survivors[0].node(old.ID()).State; state != api.NodeUnreachable {
+	if state := survivors[0].node(old.name()).State; state != api.NodeUnreachable {
 		t.Errorf("the dead node is %s", state)
 	}
-	survivors[0].finding(api.FindingUnreachable, old.ID())
+	survivors[0].finding(api.FindingUnreachable, old.name())
 
 	cluster{old}.start()
 	eventually(t, func() error {
-		node := old.node(old.ID())
+		node := old.node(old.name())
 		return unless(len(node.Owns) > 0, "no partition has moved back: %+v", node)
 	})
-	if node := old.node(old.ID()); node.Primary || node.Coordinator {
+	if node := old.node(old.name()); node.Primary || node.Coordinator {
 		t.Errorf("a role moved back by itself: %+v", node)
 	}
 	w.verify(old)
@@ -54,10 +54,12 @@ func TestCallStuckOnASilentOwnerMovesToTheNewOne(t *testing.T) {
 	old := c.start().primary()
 	caller := c.without(old)[0]
 	w.writeAll(caller)
-	proxies[old.ID()].HoldRequests()
+	proxies[old.name()].HoldRequests()
 	stuck := make(chan error)
 	go func() { stuck <- w.write(caller.Node, 0, noise(8<<20)) }()
-	eventually(t, func() error { return unless(proxies[old.ID()].HeldRequests() > 0, "nothing is held for %s", old.ID()) })
+	eventually(t, func() error {
+		return unless(proxies[old.name()].HeldRequests() > 0, "nothing is held for %s", old.name())
+	})
 	old.kill() // the proxy keeps its callers waiting
 	must(t, <-stuck)
 	w.verify(caller)
@@ -93,7 +95,7 @@ func TestTransfersUnderLoadFailNoRequest(t *testing.T) {
 	c, w, two := plan(t, 3).start(), newWriter(t), 2
 	w.during(c[0], func() {
 		for i := range 6 {
-			admin, to := c[i%3], c[(i/2)%3].ID()
+			admin, to := c[i%3], c[(i/2)%3].name()
 			must(t, admin.Transfer(patient(t), api.Transfer{Role: api.RolePrimary, To: to}))
 			must(t, admin.Transfer(patient(t), api.Transfer{Role: api.RoleCoordinator, To: to}))
 			must(t, admin.Transfer(patient(t), api.Transfer{Role: api.RolePartition, Partition: &two, To: to}))
@@ -115,11 +117,11 @@ func TestAdminsChoiceOfOwnerStandsWhileOthersAreSpread(t *testing.T) {
 	c := plan(t, 3).start()
 	busy := c.primary()
 	for _, partition := range []int{1, 2} {
-		must(t, busy.Transfer(patient(t), api.Transfer{Role: api.RolePartition, Partition: &partition, To: busy.ID()}))
+		must(t, busy.Transfer(patient(t), api.Transfer{Role: api.RolePartition, Partition: &partition, To: busy.name()}))
 	}
 	time.Sleep(settleTime + 2*probeInterval)
 	eventually(t, func() error {
-		owns := busy.node(busy.ID()).Owns
+		owns := busy.node(busy.name()).Owns
 		return unless(slices.Equal(owns, []int{0, 1, 2}), "it owns %v", owns)
 	})
 }
@@ -153,7 +155,7 @@ func TestRollingRestartHandsOverFirstAndFailsNoRequest(t *testing.T) {
 	for i, m := range c {
 		w.during(c[(i+1)%3], func() {
 			must(t, m.HandOver(patient(t)))
-			if node := m.node(m.ID()); node.Primary || node.Coordinator || len(node.Owns) > 0 {
+			if node := m.node(m.name()); node.Primary || node.Coordinator || len(node.Owns) > 0 {
 				t.Errorf("after the hand-over: %+v", node)
 			}
 			must(t, m.Close(patient(t)))
@@ -184,7 +186,7 @@ func TestRandomFaultsLoseNoAcknowledgedWrite(t *testing.T) {
 				victim.wipe()
 				victim.start()
 			case 2:
-				must(t, witness.Transfer(patient(t), api.Transfer{Role: api.RolePartition, Partition: &partition, To: victim.ID()}))
+				must(t, witness.Transfer(patient(t), api.Transfer{Role: api.RolePartition, Partition: &partition, To: victim.name()}))
 			default:
 				must(t, victim.Close(patient(t)))
 				victim.start()

@@ -100,6 +100,9 @@ type member struct {
 	elections atomic.Int64
 }
 
+func (m *member) name() string    { return m.self.Name }
+func (m *member) address() string { return m.self.Address }
+
 func reserveAddress(t testing.TB) string {
 	t.Helper()
 	port, err := child.ReservePort()
@@ -169,7 +172,7 @@ func (m *member) finding(code, node string) api.Finding {
 		findings := m.Doctor(m.t.Context())
 		at := slices.IndexFunc(findings, func(f api.Finding) bool { return f.Code == code && (node == "" || f.Node == node) })
 		if at < 0 {
-			return fmt.Errorf("%s finds no %s about %q, but %+v", m.ID(), code, node, findings)
+			return fmt.Errorf("%s finds no %s about %q, but %+v", m.name(), code, node, findings)
 		}
 		found = findings[at]
 		return nil

@@ -33,9 +33,9 @@ func TestGrowsFromOneToSevenAndShrinksBackUnderLoad(t *testing.T) {
 	last := c[6]
 	w.during(last, func() {
 		for i, m := range c[:6] {
-			must(t, c[i+i%2].Remove(patient(t), m.ID())) // every other node is asked to remove itself
+			must(t, c[i+i%2].Remove(patient(t), m.name())) // every other node is asked to remove itself
 			if err := <-m.Done(); !strings.Contains(err.Error(), "removed") {
-				t.Errorf("%s stopped with %v", m.ID(), err)
+				t.Errorf("%s stopped with %v", m.name(), err)
 			}
 			must(t, m.Close(patient(t)))
 		}
@@ -76,7 +76,7 @@ func TestDeadNodeIsRemovedAndItsReplicasReplaced(t *testing.T) {
 	dead := c.primary()
 	dead.kill()
 	rest := c.without(dead)
-	must(t, rest[0].Remove(patient(t), dead.ID()))
+	must(t, rest[0].Remove(patient(t), dead.name()))
 	rest.awaitReplicas(3)
 	w.verify(rest[1])
 	if err := <-dead.start().Done(); !strings.Contains(err.Error(), "removed") {

@@ -51,10 +51,10 @@ func TestClusterOfOneKeepsCommandsOfAnySizeAcrossARestart(t *testing.T) {
 func TestDefaultNodeIDSurvivesAChangeOfAddress(t *testing.T) {
 	t.Parallel()
 	m := newMember(t, "")
-	first := cluster{m}.start()[0].ID()
+	first := cluster{m}.start()[0].name()
 	m.kill()
 	m.config.Listen = reserveAddress(t)
-	if second := m.start().ID(); second != first || !nodeIDPattern.MatchString(first) {
+	if second := m.start().name(); second != first || !nodeIDPattern.MatchString(first) {
 		t.Errorf("the id was %q and is %q", first, second)
 	}
 }
@@ -128,11 +128,11 @@ func TestCallsGiveTheSameErrorsOnEveryNode(t *testing.T) {
 	t.Parallel()
 	for _, m := range plan(t, 2).start() {
 		if _, err := m.Call(patient(t), 0, []byte("refuse")); !errors.Is(err, ErrConflict) || err.Error() != "conflict: as asked" {
-			t.Errorf("%s: a refusal gave %v", m.ID(), err)
+			t.Errorf("%s: a refusal gave %v", m.name(), err)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 		if _, err := m.Call(ctx, 0, []byte("hang")); !errors.Is(err, ErrUnavailable) {
-			t.Errorf("%s: a timeout gave %v", m.ID(), err)
+			t.Errorf("%s: a timeout gave %v", m.name(), err)
 		}
 		cancel()
 	}
