@@ -127,16 +127,3 @@ func (c *Client) Flush(ctx context.Context, stream string, wait time.Duration) (
 		query: parameters("wait", waitText(wait)), wait: wait, repeatable: true,
 	}))
 }
-
-// RegisterSchema stores an Avro writer schema, and returns its id.
-func (c *Client) RegisterSchema(ctx context.Context, schema []byte) (string, error) {
-	registered, err := decode[api.Schema](c.do(ctx, request{
-		method: http.MethodPost, path: "/v1/schemas", header: jsonHeader(), body: schema, repeatable: true,
-	}))
-	return registered.ID, err
-}
-
-// Schema returns a registered Avro schema.
-func (c *Client) Schema(ctx context.Context, id string) ([]byte, error) {
-	return c.Get(ctx, "/v1/schemas/"+url.PathEscape(id))
-}

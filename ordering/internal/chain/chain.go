@@ -25,14 +25,10 @@ type Item[T any] interface {
 // List is empty when zero.
 type List[T any, P Item[T]] struct {
 	first, last *T
-	length      int
 }
 
 // First returns the oldest item, or nil.
 func (l *List[T, P]) First() *T { return l.first }
-
-// Len returns the number of items.
-func (l *List[T, P]) Len() int { return l.length }
 
 // Push adds an item at the end.
 func (l *List[T, P]) Push(item *T) {
@@ -43,7 +39,6 @@ func (l *List[T, P]) Push(item *T) {
 		P(l.last).Links().next = item
 	}
 	l.last = item
-	l.length++
 }
 
 // Remove takes out an item that is in the list.
@@ -60,7 +55,6 @@ func (l *List[T, P]) Remove(item *T) {
 		P(link.next).Links().previous = link.previous
 	}
 	*link = Link[T]{}
-	l.length--
 }
 
 // All yields the items, oldest first.
