@@ -68,6 +68,19 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 // Done is closed once the child has exited.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
+// Running reports whether the child has yet to exit. A nil Process was never started.
+func (p *Process) Running() bool {
+	if p == nil {
+		return false
+	}
+	select {
+	case <-p.done:
+		return false
+	default:
+		return true
+	}
+}
+
 // Wait blocks until the child has exited and returns what exec.Cmd.Wait did. It may be called again.
 func (p *Process) Wait() error {
 	<-p.done

@@ -88,7 +88,7 @@ func (n *Node) Client() *client.Client { return n.client }
 func (n *Node) Launch() error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if isRunning(n.process) {
+	if n.process.Running() {
 		return fmt.Errorf("node %s is already running", n.ID)
 	}
 	log, err := os.OpenFile(n.LogFile, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
@@ -126,7 +126,7 @@ func (n *Node) AwaitReady(ctx context.Context) error {
 }
 
 // Running reports whether the node has a process, which may be paused.
-func (n *Node) Running() bool { return isRunning(n.latest()) }
+func (n *Node) Running() bool { return n.latest().Running() }
 
 // PID returns the id of the node's latest process.
 func (n *Node) PID() int { return n.latest().PID() }
@@ -184,18 +184,6 @@ func (n *Node) latest() *child.Process {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.process
-}
-
-func isRunning(process *child.Process) bool {
-	if process == nil {
-		return false
-	}
-	select {
-	case <-process.Done():
-		return false
-	default:
-		return true
-	}
 }
 
 // await waits until each node has passed the check, and gives up at once if any of them exits.

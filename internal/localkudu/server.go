@@ -85,7 +85,7 @@ func (s *Server) latest() *child.Process {
 func (s *Server) launch() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.process != nil && !hasExited(s.process) {
+	if s.process.Running() {
 		return fmt.Errorf("%s is already running", s.name)
 	}
 	log, err := os.OpenFile(s.logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
@@ -138,7 +138,7 @@ func await(ctx context.Context, servers []*Server, check func(context.Context) e
 			return nil
 		}
 		for _, s := range servers {
-			if process := s.latest(); hasExited(process) {
+			if process := s.latest(); !process.Running() {
 				return fmt.Errorf("%s exited (%s); %s", s.name, fmt.Sprint(process.Wait()), s.LogTail())
 			}
 		}
@@ -147,14 +147,5 @@ func await(ctx context.Context, servers []*Server, check func(context.Context) e
 			return fmt.Errorf("waiting for the local Kudu: %w: %w", ctx.Err(), err)
 		case <-time.After(pollInterval):
 		}
-	}
-}
-
-func hasExited(process *child.Process) bool {
-	select {
-	case <-process.Done():
-		return true
-	default:
-		return false
 	}
 }
