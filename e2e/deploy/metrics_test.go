@@ -99,7 +99,7 @@ func TestMetricsFollowAStreamThroughAnOutage(t *testing.T) {
 func checkMentions(t *testing.T, scraped series) {
 	selector := regexp.MustCompile(`\b((?:gateway|process)_\w+)(?:\{([^}]*)\})?`)
 	matcher := regexp.MustCompile(`(\w+)=(~?)"([^"$]*)"`)
-	for _, file := range []string{"deploy/alerts.yaml", "deploy/dashboard.json", "docs/operations.md"} {
+	for _, file := range []string{"deploy/alerts.yaml", "deploy/dashboard.json", "docs/reference.md"} {
 		text := strings.NewReplacer(`\"`, `"`, "gateway_dead_letters", "", "kudu-gateway_", "").Replace(read(t, root, file))
 		mentions := selector.FindAllStringSubmatch(text, -1)
 		if len(mentions) == 0 {
@@ -120,10 +120,10 @@ func checkMentions(t *testing.T, scraped series) {
 			}
 		}
 	}
-	manual, family := read(t, root, "docs/operations.md"), regexp.MustCompile(`^(gateway_\w+?)(_bucket|_sum|_count)?(\{|$)`)
+	manual, family := read(t, root, "docs/reference.md"), regexp.MustCompile(`^(gateway_\w+?)(_bucket|_sum|_count)?(\{|$)`)
 	for name := range scraped {
 		if found := family.FindStringSubmatch(name); found != nil && !strings.Contains(manual, "`"+found[1]+"`") {
-			t.Fatalf("docs/operations.md lacks %s", found[1])
+			t.Fatalf("docs/reference.md lacks %s", found[1])
 		}
 	}
 }
