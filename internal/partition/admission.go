@@ -30,7 +30,7 @@ func (o *owner) pace(ctx context.Context, name string) {
 	})
 }
 
-// crowdedAt is the size of the partition's state from which streams with a queue are refused.
+// crowdedAt is the size of the partition's state from which streams that hold records are refused.
 func (o *owner) crowdedAt() int64 { return o.memory - o.memory/4 }
 
 // admit decides on a part, given the bytes already drafted for all streams.
@@ -43,14 +43,25 @@ func (o *owner) admit(t *task, drafted int64) (repeat bool, err error) {
 		return repeat, err
 	}
 	// A stream that keeps up gets some slack, or stalled ones could lock it out.
-	limit := o.memory
-	if l.state.Backlog().Bytes+l.arrivingBytes > 0 {
-		limit = o.crowdedAt()
-	}
-	if o.machine.Bytes()+drafted >= limit {
+	if used := o.machine.Bytes() + drafted; used >= o.memory || used >= o.crowdedAt() && !l.keepsUp(part) {
 		return false, fmt.Errorf("%w: a partition's streams together fill its %s of --max-memory", journal.ErrFull, stream.Size(o.memory))
 	}
 	l.arrivingBytes += int64(len(part.Records))
 	l.arrivingRows += t.rows
 	return false, nil
+}
+
+// keepsUp reports whether the stream has nothing queued and, if records wait for
+// their turn, whether the part is one that a full waiting room would let in.
+func (l *lane) keepsUp(part *journal.Part) bool {
+	if l.state.Backlog().Bytes+l.arrivingBytes > 0 {
+		return false
+	}
+	waiting := l.state.Load(0).WaitingBytes
+	if waiting == 0 {
+		return true
+	}
+	settings, _ := l.state.Settings()
+	_, err := l.state.Admit(part, max(0, settings.QueueBytes-waiting))
+	return err == nil
 }

@@ -1,0 +1,59 @@
+package partition
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+)
+
+func TestWaitingRecordsLeaveRoomForThoseTheyAwait(t *testing.T) {
+	const memory, rowBytes = 1 << 20, 10 << 10
+	o := &owner{replica: new(replica), memory: memory, lanes: map[string]*lane{}}
+	apply := func(command journal.Command) {
+		entry := journal.Entry{Commands: []journal.Command{command}}
+		if outcomes, err := o.machine.Apply(entry.Encode()); err != nil || outcomes[0].Err != nil {
+			t.Fatal(err, outcomes)
+		}
+	}
+	definition, err := stream.Parse([]byte(`{"table": "t", "enforce_order": {"order": "n"}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	settings, err := json.Marshal(definition)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"a", "b", "idle"} {
+		apply(journal.Command{Stream: name, Configure: &journal.Configure{Definition: settings, QueueBytes: memory / 2}})
+		o.lanes[name] = &lane{state: o.machine.Stream(name)}
+	}
+	offer := func(name string, order int64) error {
+		record := journal.Record{Flags: journal.HasGroup | journal.HasOrder | journal.HasInitial, Order: order, Payload: make([]byte, rowBytes)}
+		command := journal.Command{Stream: name, Append: &journal.Part{Batch: fmt.Sprint(order), Total: 1, Records: record.Append(nil)}}
+		o.lanes[name].arrivingBytes = 0
+		_, err := o.admit(&task{command: command, rows: 1}, 0)
+		if err == nil {
+			apply(command)
+		}
+		return err
+	}
+
+	for _, name := range []string{"a", "b"} {
+		var err error
+		for order := int64(1); err == nil && order <= memory/rowBytes; order++ {
+			err = offer(name, order)
+		}
+		if !errors.Is(err, journal.ErrFull) {
+			t.Fatalf("filling the waiting room of %q ended with %v", name, err)
+		}
+	}
+	for _, name := range []string{"idle", "a", "b"} {
+		if err := offer(name, 0); err != nil {
+			t.Errorf("stream %q refuses the record whose turn it is: %v", name, err)
+		}
+	}
+}
