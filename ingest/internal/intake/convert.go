@@ -3,6 +3,7 @@ package intake
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -28,6 +29,9 @@ func (in *Intake) convert(ctx context.Context, current *catalog.Stream, request 
 	}
 	claimed := request.Claim.Held()
 	for rereads := 0; ; rereads++ {
+		if request.Incarnation != 0 && request.Incarnation != p.Incarnation {
+			return nil, fmt.Errorf("%w: %q", catalog.ErrNoStream, request.Stream)
+		}
 		s := in.newSplitter(p, request)
 		if err := request.read(ctx, s); err != nil {
 			s.release()

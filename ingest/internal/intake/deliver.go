@@ -3,10 +3,12 @@ package intake
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/internal/partition"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
@@ -44,6 +46,12 @@ func (in *Intake) deliver(ctx context.Context, s *splitter, request *Request) (A
 	if err := in.accept(ctx, s, request, g, whileAccepting); err != nil {
 		return Answer{}, err
 	}
+	// A partition that knows the batch keeps its first share, whatever it is sent now.
+	if received := g.received(); received != s.total && request.Cursor == 0 {
+		return Answer{}, api.Problemf(http.StatusConflict,
+			"a change to the stream or its table gave the records of batch %q other keys after some were accepted, "+
+				"so %d records are counted for its %d; check the table for missing or repeated rows", request.batch, received, s.total)
+	}
 	s.release()
 	request.forgetBody()
 	if request.Flush {
@@ -66,7 +74,7 @@ func (r *Request) wait(definition *stream.Definition) partition.Wait {
 }
 
 func (in *Intake) accept(ctx context.Context, s *splitter, request *Request, g *gathering, wait partition.Wait) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), partition.Hold)
+	ctx, cancel := request.hold(ctx)
 	defer cancel()
 	var targets []int
 	for at, part := range s.parts {
@@ -81,6 +89,9 @@ func (in *Intake) accept(ctx context.Context, s *splitter, request *Request, g *
 			Answered: in.takeAnswered(lane{request.Stream, at}), Records: s.parts[at].records,
 		}
 		g.receipts[at], err = in.Partitions.Append(ctx, at, request.Stream, part, s.parts[at].rows, wait)
+		if err == nil && g.receipts[at] == nil && request.Cursor == 0 {
+			return api.NewProblem(http.StatusServiceUnavailable, "the stream was deleted while the request waited for its verdicts")
+		}
 		return err
 	}
 	// The home partition goes first, so that a reused key is refused before anything is accepted.

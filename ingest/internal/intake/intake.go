@@ -12,7 +12,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"hash"
 	"log/slog"
 	"maps"
@@ -98,14 +97,15 @@ type Answer struct {
 }
 
 // Write has a request accepted, and waits for as many verdicts as it and its
-// stream ask. The end of ctx cuts that wait short, but not the acceptance.
+// stream ask. The end of ctx cuts that wait short, but not the acceptance,
+// unless the request is a source's chunk.
 func (in *Intake) Write(ctx context.Context, request *Request) (Answer, error) {
 	request.read = func(ctx context.Context, s *splitter) error { return in.decode(ctx, request, s) }
 	return in.write(ctx, request)
 }
 
 func (in *Intake) write(ctx context.Context, request *Request) (Answer, error) {
-	held, cancel := context.WithTimeout(context.WithoutCancel(ctx), partition.Hold)
+	held, cancel := request.hold(ctx)
 	defer cancel()
 	current, err := in.Catalog.Lookup(held, request.Stream)
 	if err != nil {
@@ -113,9 +113,6 @@ func (in *Intake) write(ctx context.Context, request *Request) (Answer, error) {
 	}
 	request.identify(current.Definition)
 	for claimed := request.Claim.Held(); ; request.Claim.Shrink(claimed) {
-		if request.Incarnation != 0 && request.Incarnation != current.Incarnation {
-			return Answer{}, fmt.Errorf("%w: %q", catalog.ErrNoStream, request.Stream)
-		}
 		s, err := in.convert(ctx, current, request)
 		if err != nil {
 			return Answer{}, err
@@ -129,6 +126,15 @@ func (in *Intake) write(ctx context.Context, request *Request) (Answer, error) {
 			return Answer{}, err
 		}
 	}
+}
+
+// hold bounds a step of the acceptance. A source's ends with ctx: the next primary
+// sends the chunk again, and this node cannot own partition 0 anew until it returns.
+func (r *Request) hold(ctx context.Context) (context.Context, context.CancelFunc) {
+	if r.Cursor == 0 {
+		ctx = context.WithoutCancel(ctx)
+	}
+	return context.WithTimeout(ctx, partition.Hold)
 }
 
 // RetryKey returns the key to send a request again with, however early it failed.

@@ -27,6 +27,15 @@ func (in *Intake) newGathering(name, batch string) *gathering {
 	return &gathering{partitions: in.Partitions, stream: name, batch: batch, receipts: make([]*journal.Receipt, in.Partitions.Count())}
 }
 
+func (g *gathering) received() (records int) {
+	for _, receipt := range g.receipts {
+		if receipt != nil {
+			records += receipt.Counts.Received
+		}
+	}
+	return records
+}
+
 func (g *gathering) unsettled(final bool) (partitions []int) {
 	for at, receipt := range g.receipts {
 		if receipt != nil && !receipt.Final() && (final || !receipt.Judged()) {
