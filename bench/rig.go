@@ -9,11 +9,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
-
-	"github.com/prometheus/procfs"
 
 	"github.com/kudugateway/kudu-gateway/internal/localkudu"
 	"github.com/kudugateway/kudu-gateway/kudu"
@@ -94,10 +93,9 @@ func (r *rig) close() (err error) {
 // describe names the hardware and the versions.
 func (r *rig) describe() string {
 	processor := runtime.GOARCH
-	if fs, err := procfs.NewDefaultFS(); err == nil {
-		if found, err := fs.CPUInfo(); err == nil && len(found) > 0 && found[0].ModelName != "" {
-			processor = found[0].ModelName
-		}
+	cpuInfo, _ := os.ReadFile("/proc/cpuinfo") // procfs's reader of it compiles for Linux only
+	if model := regexp.MustCompile(`model name\s*: (.+)`).FindSubmatch(cpuInfo); model != nil {
+		processor = string(model[1])
 	}
 	where := "an outside Kudu"
 	if len(r.kuduPIDs) > 0 {
