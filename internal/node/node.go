@@ -69,7 +69,9 @@ func Run(ctx context.Context, given *settings.Settings, logger *slog.Logger) (er
 	select {
 	case <-ctx.Done():
 		logger.Info("stopping")
-		_ = step(func(ctx context.Context) error { n.cluster.HandOver(ctx); return nil })
+		if kept := step(n.cluster.HandOver); kept != nil {
+			logger.Warn("some roles were not handed over, and will be filled by election", "error", kept)
+		}
 	case err = <-n.cluster.Done():
 	case err = <-served:
 	}

@@ -24,7 +24,7 @@ const (
 	QuickExit = "GORACE=atexit_sleep_ms=0"
 )
 
-// Options, Cluster and Node save most tests an import.
+// These aliases save most tests an import.
 type (
 	Options = localgateway.Options
 	Cluster = localgateway.Cluster

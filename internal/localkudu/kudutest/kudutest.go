@@ -15,7 +15,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/localkudu"
 )
 
-// Options and Cluster save most tests an import.
+// These aliases save most tests an import.
 type (
 	Options = localkudu.Options
 	Cluster = localkudu.Cluster
