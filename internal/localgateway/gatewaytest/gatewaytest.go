@@ -24,12 +24,14 @@ const (
 	QuickExit = "GORACE=atexit_sleep_ms=0"
 )
 
-// These aliases save most tests an import.
-type (
-	Options = localgateway.Options
-	Cluster = localgateway.Cluster
-	Node    = localgateway.Node
-)
+// Options saves most tests an import.
+type Options = localgateway.Options
+
+// Cluster saves most tests an import.
+type Cluster = localgateway.Cluster
+
+// Node saves most tests an import.
+type Node = localgateway.Node
 
 var (
 	buildDir string // set while Main runs

@@ -15,11 +15,11 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/localkudu"
 )
 
-// These aliases save most tests an import.
-type (
-	Options = localkudu.Options
-	Cluster = localkudu.Cluster
-)
+// Options saves most tests an import.
+type Options = localkudu.Options
+
+// Cluster saves most tests an import.
+type Cluster = localkudu.Cluster
 
 var (
 	shared struct {
