@@ -154,7 +154,7 @@ func exercise(t *testing.T, m *Machine) {
 			}}).Encode())
 			s.Groups("", 10, false)
 			s.Load(m.Clock())
-			m.Deadline()
+			m.Deadline(false)
 		}
 	}
 }

@@ -17,10 +17,14 @@ const streamName = "s"
 
 // encode makes an entry of commands for the tests' one stream. The wall clock starts in 1970.
 func encode(clock time.Duration, commands ...journal.Command) []byte {
+	return entryOf(clock, commands).Encode()
+}
+
+func entryOf(clock time.Duration, commands []journal.Command) *journal.Entry {
 	for i := range commands {
 		commands[i].Stream = streamName
 	}
-	return (&journal.Entry{Clock: clock, WallMicros: clock.Microseconds(), Commands: commands}).Encode()
+	return &journal.Entry{Clock: clock, WallMicros: clock.Microseconds(), Commands: commands}
 }
 
 func settingsFor(t testing.TB, text string, queueBytes int64) *journal.Configure {

@@ -41,7 +41,7 @@ func (m *Machine) Apply(data []byte) ([]journal.Outcome, error) {
 	}
 	m.now = moment{clock: max(m.now.clock, entry.Clock), wallMicros: entry.WallMicros}
 	for _, s := range m.streams {
-		s.advanceTime(m.now)
+		s.advanceTime(m.now, entry.Crowded)
 	}
 	outcomes := make([]journal.Outcome, len(entry.Commands))
 	for i := range entry.Commands {
@@ -107,11 +107,11 @@ func (m *Machine) apply(command *journal.Command) (outcome journal.Outcome) {
 // Clock returns the time of the last entry.
 func (m *Machine) Clock() time.Duration { return m.now.clock }
 
-// Deadline returns the earliest clock at which a tick would change something.
-func (m *Machine) Deadline() (deadline time.Duration, running bool) {
+// Deadline returns the earliest clock at which a tick, crowded or not, would change something.
+func (m *Machine) Deadline(crowded bool) (deadline time.Duration, running bool) {
 	deadline = never
 	for _, s := range m.streams {
-		deadline = min(deadline, s.deadline())
+		deadline = min(deadline, s.deadline(crowded))
 	}
 	return deadline, deadline != never
 }

@@ -97,7 +97,7 @@ type description struct {
 
 func describe(m *Machine) description {
 	s := m.Stream(streamName)
-	deadline, _ := m.Deadline()
+	deadline, _ := m.Deadline(false)
 	return description{m.Bytes(), deadline, s.Backlog(), s.Load(m.Clock()), s.Groups("", 10, false)}
 }
 

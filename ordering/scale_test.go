@@ -182,7 +182,7 @@ func TestAnsweredReceiptsGoEarlyOnceTheyTakeRoom(t *testing.T) {
 		part.Answered = []string{fmt.Sprint(l.requests - 1)}
 		equal(t, "sending", l.send(part), nil)
 	}
-	deadline, _ := l.m.Deadline()
+	deadline, _ := l.m.Deadline(false)
 	equal(t, "the deadline", deadline, spareAge+expirySlack)
 	apply(t, l.m, encode(deadline))
 	for id, want := range map[string]bool{"1": true, "2": false, fmt.Sprint(l.requests - 1): true} {

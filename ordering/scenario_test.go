@@ -42,6 +42,7 @@ type player struct {
 	t                testing.TB
 	m                *Machine
 	restarts, manual bool
+	crowded          bool
 	settings         journal.Configure
 	clock            time.Duration
 	requests         int
@@ -88,7 +89,9 @@ func (p *player) say(format string, values ...any) {
 }
 
 func (p *player) apply(commands ...journal.Command) {
-	p.log = append(p.log, encode(p.clock, commands...))
+	entry := entryOf(p.clock, commands)
+	entry.Crowded = p.crowded
+	p.log = append(p.log, entry.Encode())
 	for _, outcome := range apply(p.t, p.m, p.log[len(p.log)-1]) {
 		if outcome.Err != nil {
 			p.say("refused: %v", outcome.Err)
@@ -101,7 +104,7 @@ func (p *player) apply(commands ...journal.Command) {
 
 // waitUntil proposes a tick only at a deadline, as an owner does.
 func (p *player) waitUntil(clock time.Duration) {
-	for due, running := p.m.Deadline(); running && due <= clock; due, running = p.m.Deadline() {
+	for due, running := p.m.Deadline(p.crowded); running && due <= clock; due, running = p.m.Deadline(p.crowded) {
 		p.clock = due
 		p.apply()
 		p.flush()
@@ -141,6 +144,9 @@ func (p *player) do(verb string, words []string) {
 		p.configure(verb, strings.Join(words, " "), o)
 	case "manual":
 		p.manual = true
+	case "crowded", "roomy":
+		p.apply() // an owner's memory only changes with an entry
+		p.crowded = verb == "crowded"
 	case "send":
 		p.send(words, o)
 	case "cut":

@@ -61,14 +61,15 @@ func (s *Stream) queuedBytes() int64 { return s.queue.bytes + s.letters.bytes }
 func (s *Stream) full() bool { return s.queuedBytes() >= s.settings.QueueBytes }
 
 // timersRun is false while the awaited record could not get in, or would not go out.
-func (s *Stream) timersRun() bool {
-	return s.definition.EnforceOrder != nil && !s.stopped() && !s.full()
+func (s *Stream) timersRun(crowded bool) bool {
+	refusing := s.full() || crowded && s.queue.bytes > 0
+	return s.definition.EnforceOrder != nil && !s.stopped() && !refusing
 }
 
-func (s *Stream) advanceTime(now moment) {
+func (s *Stream) advanceTime(now moment, crowded bool) {
 	elapsed := now.clock - s.now.clock
 	s.now = now
-	if s.timersRun() {
+	if s.timersRun(crowded) {
 		s.room.clock += elapsed
 		s.fireTimers()
 		s.endCommand()
@@ -91,9 +92,9 @@ func (s *Stream) keepReceipts() time.Duration {
 // batches, for a key to last the dedupe window after its whole batch is final.
 func (s *Stream) RenewEvery() time.Duration { return time.Duration(s.definition.DedupeWindow) / 4 }
 
-func (s *Stream) deadline() time.Duration {
+func (s *Stream) deadline(crowded bool) time.Duration {
 	deadline := s.batches.deadline(s.keepReceipts())
-	if !s.timersRun() {
+	if !s.timersRun(crowded) {
 		return deadline
 	}
 	if due := s.nextTimer(); due != never {

@@ -18,7 +18,9 @@ type Entry struct {
 	Clock time.Duration
 	// WallMicros is the owner's wall clock. No timer depends on it.
 	WallMicros int64
-	Commands   []Command
+	// Crowded says that since the last entry, the owner has had no memory for streams with a queue.
+	Crowded  bool
+	Commands []Command
 }
 
 // Command is one change to one stream. Exactly one of its actions is set.
@@ -134,6 +136,7 @@ func (e *Entry) layout(c *wire.Codec) {
 	c.Version("a log entry", formatVersion)
 	wire.Int(c, &e.Clock)
 	wire.Int(c, &e.WallMicros)
+	c.Bool(&e.Crowded)
 	wire.Slice(c, &e.Commands, func(command *Command) {
 		c.String(&command.Stream)
 		wire.Optional(c, &command.Configure, func(configure *Configure) { configure.Layout(c) })

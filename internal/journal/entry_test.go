@@ -39,7 +39,7 @@ func goldenEntry() *Entry {
 		packed = record.Append(packed)
 	}
 	table := Table{ID: "id", Schema: []byte("schema"), SequenceColumn: "seq", RowOverhead: 4}
-	return &Entry{Clock: time.Hour, WallMicros: 1_700_000_000_000_000, Commands: []Command{
+	return &Entry{Clock: time.Hour, WallMicros: 1_700_000_000_000_000, Crowded: true, Commands: []Command{
 		{Stream: "a", Configure: &Configure{
 			Incarnation: math.MaxUint64, Generation: 2, Definition: []byte("{}"), Table: table, QueueBytes: 5, Paused: true, Resumes: 6,
 		}},

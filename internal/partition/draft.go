@@ -30,6 +30,7 @@ func (o *owner) plan(ctx context.Context) (next *draft, due bool) {
 
 func (o *owner) compose(ctx context.Context) (next *draft, due bool) {
 	next = &draft{Entry: journal.Entry{Clock: o.clock(), WallMicros: time.Now().UnixMicro()}, sleep: idleSleep}
+	next.Crowded = o.machine.Bytes() >= o.crowdedAt()
 	o.matchLanes(ctx)
 	if o.followCatalog(next); len(next.Commands) > 0 {
 		return next, true
@@ -42,12 +43,11 @@ func (o *owner) compose(ctx context.Context) (next *draft, due bool) {
 	} else {
 		o.planTasks(next)
 	}
-	crowded := o.machine.Bytes() >= o.crowdedAt()
 	for _, l := range o.lanes {
-		l.planFlushes(next, crowded)
+		l.planFlushes(next)
 		l.renewReceipts(next)
 	}
-	if deadline, running := o.machine.Deadline(); running {
+	if deadline, running := o.machine.Deadline(next.Crowded); running {
 		next.sleep = min(next.sleep, deadline-next.Clock)
 	}
 	return next, len(next.Commands) > 0 || next.sleep <= 0

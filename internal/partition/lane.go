@@ -88,10 +88,10 @@ func (l *lane) planVerdicts(next *draft) {
 	l.verdicts, l.arrivingRows, l.arrivingBytes = nil, 0, 0
 }
 
-func (l *lane) planFlushes(next *draft, crowded bool) {
+func (l *lane) planFlushes(next *draft) {
 	backlog := l.state.Backlog()
 	// Or streams under MANUAL_FLUSH could fill the partition together, and none would flush.
-	backlog.Full = backlog.Full || crowded
+	backlog.Full = backlog.Full || next.Crowded
 	if l.cutting && backlog.OpenFlush == 0 {
 		l.seat.Release() // the cut found too few rows
 	}
