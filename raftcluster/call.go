@@ -92,6 +92,9 @@ func (n *Node) callOwner(ctx context.Context, s *slot, request []byte) ([]byte, 
 		if !n.sleep(ctx, r.ctx.Done(), pause) {
 			return nil, n.unanswered(ctx, s)
 		}
+		if r.ctx.Err() != nil {
+			pause = firstRetryPause // a new owner is about to be ready
+		}
 	}
 }
 
