@@ -17,6 +17,6 @@ func tuneCollector(maxMemory int64) {
 		debug.SetMemoryLimit(maxMemory / 8 * 7)
 	}
 	if os.Getenv("GOGC") == "" {
-		ballast = make([]byte, min(maxMemory/32, 48<<20))
+		ballast = make([]byte, min(maxMemory/32, 24<<20))
 	}
 }
