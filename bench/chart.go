@@ -56,7 +56,7 @@ type chartBar struct {
 // panelOf returns "" for a case that is about latency or settings, which the tables show better.
 func panelOf(r result) string {
 	switch {
-	case strings.HasSuffix(r.Name, "lone") || strings.HasPrefix(r.Name, "batch-") || r.Name == "limit-wide":
+	case strings.Contains(r.Name, "lone") || strings.HasPrefix(r.Name, "batch-") || r.Name == "limit-wide":
 		return ""
 	case r.Family != familyGateway || strings.HasPrefix(r.About, "Gateway"):
 		return "The gateway and its peers"
