@@ -77,7 +77,7 @@ func (o *simulatedOwner) step() {
 		commands = o.plan()
 	}
 	o.settings = nil
-	if deadline, running := o.machine.Deadline(); running {
+	if deadline, running := o.machine.Deadline(false); running {
 		o.alarm = min(o.alarm, deadline)
 	}
 	for i := range commands {
