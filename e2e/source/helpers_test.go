@@ -46,14 +46,17 @@ func (s *site) newFeed(t *testing.T) *feed {
 	direct, err := kudu.NewClient(kudu.Config{Masters: kudutest.Shared(t).MasterAddresses()})
 	f.must(err)
 	defer direct.Close()
-	f.must(direct.CreateTable(t.Context(), kudu.TableSpec{
+	err = direct.CreateTable(t.Context(), kudu.TableSpec{
 		Name: f.name, RangeColumns: []string{"shard"}, Ranges: []kudu.Range{{Lower: [][]byte{make([]byte, 4)}}},
 		Columns: []kudu.Column{
 			{Name: "shard", Type: kudu.Int32, Key: true},
 			{Name: kudu.AutoIncrementName, Type: kudu.Int64, Key: true, AutoIncrement: true},
 			{Name: "n", Type: kudu.Int64},
 		},
-	}))
+	})
+	if !kudutest.Supported(t, kudutest.Shared(t), "1.17.0", "auto", err) {
+		t.Skip("only an auto-incrementing column shows repeats and order, and this Kudu has refused one")
+	}
 	return f
 }
 
