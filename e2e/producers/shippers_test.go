@@ -85,6 +85,28 @@ func TestTheDebeziumRecipeWithItsEngine(t *testing.T) {
 	})
 }
 
+func TestTheTelegrafRecipe(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("GOBIN", dir)
+	// All its plugins together take long to build.
+	run(t, "go", "install", "-tags", "custom,inputs.tail,parsers.influx,outputs.http,serializers.json", "github.com/influxdata/telegraf/cmd/telegraf@v1.37.2")
+	writeFile(t, filepath.Join(dir, "readings.log"), `air,sensor=roof celsius=21.5 1769850000123456789
+air,sensor=cellar celsius="warm" 1769850000000000000
+air,sensor=porch celsius=-3 1769850001000000000
+`)
+	agent := writeFile(t, filepath.Join(dir, "agent.conf"), "[agent]\nflush_interval = \"1s\"\n")
+	cmd := exec.Command(filepath.Join(dir, "telegraf"), "--strict-env-handling", "--config", agent, "--config", example("telegraf/telegraf.conf"))
+	cmd.Dir = dir
+	node := startGateway(t)
+	applyRecipe(t, node, "telegraf")
+	startShipper(t, node, cmd)
+	gatewaytest.Eventually(t, func() error {
+		return outcome(t, node, "readings", "celsius",
+			`(string sensor="porch", unixtime_micros time=2026-01-31T09:00:01.000000Z, double celsius=-3)`,
+			`(string sensor="roof", unixtime_micros time=2026-01-31T09:00:00.123456Z, double celsius=21.5)`)
+	})
+}
+
 func run(t *testing.T, program string, arguments ...string) {
 	t.Helper()
 	if printed, err := exec.CommandContext(t.Context(), program, arguments...).CombinedOutput(); err != nil {
