@@ -106,6 +106,16 @@ func TestAnotherOriginCannotUseAnOpenNode(t *testing.T) {
 	}
 }
 
+// Left alone, Chromium takes every name under .localhost for loopback, so a failure here reaches no other host.
+func TestTheBrowserResolvesNoOtherName(t *testing.T) {
+	site := httptest.NewServer(http.FileServer(http.Dir("testdata")))
+	defer site.Close()
+	err := chromedp.Do(newBrowser(t).ctx, chromedp.Navigate(strings.Replace(site.URL, "127.0.0.1", "other.localhost", 1)))
+	if err == nil || !strings.Contains(err.Error(), "ERR_NAME_NOT_RESOLVED") {
+		t.Errorf("opening other.localhost: %v", err)
+	}
+}
+
 func TestTheBrowserRefusesMarkupFromStrings(t *testing.T) {
 	b := openConsole(t, gatewaytest.Shared(t), "", "TrustedHTML")
 	if got := evaluate[string](b, `() => { try { document.body.innerHTML = "<b></b>"; return "allowed" } catch (e) { return e.name } }`); got != "TypeError" {
