@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/client"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway"
+	"github.com/kudugateway/kudu-gateway/internal/local/localgateway"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 

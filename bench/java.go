@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/child"
+	"github.com/kudugateway/kudu-gateway/internal/local/child"
 )
 
 // javaWriter is a peer of the peers directory. Each case keeps one JVM for all its runs, so that it stays warm.

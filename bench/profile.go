@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kudugateway/kudu-gateway/internal/localgateway"
+	"github.com/kudugateway/kudu-gateway/internal/local/localgateway"
 )
 
 const profilerStart = 100 * time.Millisecond

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kudugateway/kudu-gateway/internal/localkudu"
+	"github.com/kudugateway/kudu-gateway/internal/local/localkudu"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 

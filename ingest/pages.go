@@ -7,8 +7,8 @@ import (
 
 	"github.com/gofiber/fiber/v2"
 
+	"github.com/kudugateway/kudu-gateway/ingest/internal/console"
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/console"
 )
 
 //go:embed openapi.yaml

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/kudugateway/kudu-gateway/internal/localkudu"
+	"github.com/kudugateway/kudu-gateway/internal/local/localkudu"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/ordering/internal/chain"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 const (

@@ -9,8 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/journal"
-	"github.com/kudugateway/kudu-gateway/internal/wire"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 var update = flag.Bool("update", false, "write the golden files, which is only right for a format that was never released")
@@ -88,10 +87,10 @@ func TestAVersion1SnapshotOpensWhole(t *testing.T) {
 }
 
 func TestAVersion1LogReplaysWhole(t *testing.T) {
-	p, c := play(t, goldenPast), wire.NewWriter(nil)
-	wire.Slice(c, &p.log, c.Bytes)
-	c = wire.NewReader(golden(t, "testdata/v1/log.bin", c.Written()))
-	wire.Slice(c, &p.log, c.Bytes)
+	p, c := play(t, goldenPast), journal.NewWriter(nil)
+	journal.Slice(c, &p.log, c.Bytes)
+	c = journal.NewReader(golden(t, "testdata/v1/log.bin", c.Written()))
+	journal.Slice(c, &p.log, c.Bytes)
 	p.m = new(Machine)
 	for _, entry := range p.log {
 		apply(t, p.m, entry)

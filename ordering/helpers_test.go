@@ -8,9 +8,8 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
-	"github.com/kudugateway/kudu-gateway/internal/wire"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 const streamName = "s"
@@ -72,7 +71,7 @@ func restored(t testing.TB, snapshot []byte) *Machine {
 
 // invalidPayload is what a record that could not be converted carries in place of a row.
 func invalidPayload(source string) []byte {
-	c := wire.NewWriter(nil)
+	c := journal.NewWriter(nil)
 	(&journal.Fault{Reason: journal.Reason{Code: api.CodeInvalidValue, Column: "c", Message: "bad"}, Source: []byte(source)}).Layout(c)
 	return c.Written()
 }

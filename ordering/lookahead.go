@@ -1,8 +1,8 @@
 package ordering
 
 import (
-	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/ordering/internal/index"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 // Among many groups or waiting records, nearly all of a record's cost is waiting

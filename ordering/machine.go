@@ -11,8 +11,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 // never is the deadline of a timer that is not running.

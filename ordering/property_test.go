@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 const modelMaximum = 12

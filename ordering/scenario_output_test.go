@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 func (p *player) flush() {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 // TestScenarios plays testdata/*.txt, whose notation testdata/README.md explains:

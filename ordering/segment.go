@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 const (

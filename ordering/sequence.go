@@ -1,6 +1,6 @@
 package ordering
 
-import "github.com/kudugateway/kudu-gateway/internal/journal"
+import "github.com/kudugateway/kudu-gateway/ordering/journal"
 
 const counterOverhead = 64
 

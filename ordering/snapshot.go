@@ -5,10 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
-	"github.com/kudugateway/kudu-gateway/internal/wire"
 	"github.com/kudugateway/kudu-gateway/ordering/internal/chain"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 const snapshotVersion = 1
@@ -16,14 +15,14 @@ const snapshotVersion = 1
 // Snapshot returns the whole state, to be written end to end. Queued rows are
 // not copied, and the chunks stay valid while later entries are applied.
 func (m *Machine) Snapshot() [][]byte {
-	c := wire.NewChunkedWriter()
+	c := journal.NewChunkedWriter()
 	m.layout(c)
 	return c.Chunks()
 }
 
 // Restore replaces the state with a snapshot's.
 func (m *Machine) Restore(data []byte) error {
-	restored, c := Machine{streams: map[string]*Stream{}}, wire.NewCopyingReader(data)
+	restored, c := Machine{streams: map[string]*Stream{}}, journal.NewCopyingReader(data)
 	restored.layout(c)
 	if err := c.Finish(); err != nil {
 		return fmt.Errorf("reading a snapshot: %w", err)
@@ -32,12 +31,12 @@ func (m *Machine) Restore(data []byte) error {
 	return nil
 }
 
-func (m *Machine) layout(c *wire.Codec) {
+func (m *Machine) layout(c *journal.Codec) {
 	c.Version("a partition's snapshot", snapshotVersion)
-	wire.Int(c, &m.now.clock)
-	wire.Int(c, &m.now.wallMicros)
+	journal.Int(c, &m.now.clock)
+	journal.Int(c, &m.now.wallMicros)
 	names := slices.Sorted(maps.Keys(m.streams))
-	wire.Slice(c, &names, func(name *string) {
+	journal.Slice(c, &names, func(name *string) {
 		c.String(name)
 		if c.Reading() {
 			m.streams[*name] = newStream(m.now)
@@ -48,11 +47,11 @@ func (m *Machine) layout(c *wire.Codec) {
 
 // snapshot writes or reads one stream.
 type snapshot struct {
-	c       *wire.Codec
+	c       *journal.Codec
 	s       *Stream
-	tables  wire.Shared[journal.Table]
-	batches wire.Shared[batch]
-	groups  wire.Shared[group]
+	tables  journal.Shared[journal.Table]
+	batches journal.Shared[batch]
+	groups  journal.Shared[group]
 }
 
 func (n *snapshot) stream() {
@@ -78,11 +77,11 @@ func (n *snapshot) stream() {
 }
 
 // list codes the items of a chain. When reading, it hands each to restore, which may refuse it.
-func list[T any, P chain.Item[T]](c *wire.Codec, items *chain.List[T, P], code func(**T), restore func(*T) bool) {
+func list[T any, P chain.Item[T]](c *journal.Codec, items *chain.List[T, P], code func(**T), restore func(*T) bool) {
 	pointers := slices.Collect(items.All())
-	wire.Slice(c, &pointers, func(item **T) {
+	journal.Slice(c, &pointers, func(item **T) {
 		if code(item); c.Reading() && !c.Failed() && !restore(*item) {
-			c.Fail(wire.ErrCorrupt)
+			c.Fail(journal.ErrCorrupt)
 		}
 	})
 }
@@ -99,8 +98,8 @@ func (n *snapshot) batch(pointer **batch) {
 		b.Layout(c)
 		c.Bool(&b.detailed)
 		c.Bool(&b.answered)
-		wire.Int(c, &b.since)
-		wire.Int(c, &b.bytes)
+		journal.Int(c, &b.since)
+		journal.Int(c, &b.bytes)
 	})
 }
 
@@ -126,13 +125,13 @@ func (n *snapshot) counters() {
 		names = append(names, counter.name)
 	}
 	slices.Sort(names)
-	wire.Slice(c, &names, func(name *string) {
+	journal.Slice(c, &names, func(name *string) {
 		c.String(name)
 		if c.Failed() || s.definition.Sequence == nil {
-			c.Fail(wire.ErrCorrupt)
+			c.Fail(journal.ErrCorrupt)
 			return
 		}
-		wire.Int(c, &s.counter([]byte(*name)).next)
+		journal.Int(c, &s.counter([]byte(*name)).next)
 	})
 }
 
@@ -145,7 +144,7 @@ func (n *snapshot) rows(r *rows) {
 	n.batch(&r.batch)
 	n.table(&r.table)
 	if c.Reading() && !journal.Each(r.records, func(record *journal.Record, _ []byte) { r.include(record) }) {
-		c.Fail(wire.ErrCorrupt)
+		c.Fail(journal.ErrCorrupt)
 	}
 }
 
@@ -153,17 +152,17 @@ func (n *snapshot) group(pointer **group) {
 	c := n.c
 	n.groups.Code(c, pointer, func(g *group) {
 		c.String(&g.name)
-		wire.Int(c, &g.next)
-		wire.Int(c, &g.maximum)
+		journal.Int(c, &g.next)
+		journal.Int(c, &g.maximum)
 		c.Bool(&g.bounded)
 		c.Bool(&g.closed)
-		wire.Int(c, &g.touched)
+		journal.Int(c, &g.touched)
 	})
 }
 
 func (n *snapshot) room() {
 	c, room := n.c, &n.s.room
-	wire.Int(c, &room.clock)
+	journal.Int(c, &room.clock)
 	c.Uint64(&room.arrivals)
 	list(c, &room.idle, n.group, func(g *group) bool {
 		if n.s.definition.EnforceOrder == nil || room.groups.Get([]byte(g.name)) != nil {
@@ -174,7 +173,7 @@ func (n *snapshot) room() {
 	})
 	if !c.Reading() {
 		units := slices.Collect(room.seats.all())
-		wire.Slice(c, &units, func(u **unit) { n.unit(*u) })
+		journal.Slice(c, &units, func(u **unit) { n.unit(*u) })
 		return
 	}
 	for left := c.Count(0); left > 0 && !c.Failed(); left-- {
@@ -183,7 +182,7 @@ func (n *snapshot) room() {
 			room.seats.addUnit(&u)
 			room.enter(&u)
 		} else {
-			c.Fail(wire.ErrCorrupt)
+			c.Fail(journal.ErrCorrupt)
 		}
 	}
 	room.locate()
@@ -198,27 +197,27 @@ func (n *snapshot) unit(u *unit) {
 	c := n.c
 	n.rows(&u.rows)
 	n.group(&u.group)
-	wire.Int(c, &u.order)
+	journal.Int(c, &u.order)
 	c.Uint64(&u.arrival)
-	wire.Int(c, &u.since)
-	wire.Int(c, &u.wallMicros)
+	journal.Int(c, &u.since)
+	journal.Int(c, &u.wallMicros)
 }
 
 // segments returns how many rows they hold.
 func (n *snapshot) segments(segments *[]segment) (count uint64) {
 	c := n.c
-	wire.Slice(c, segments, func(g *segment) {
+	journal.Slice(c, segments, func(g *segment) {
 		n.table(&g.table)
 		c.Bytes(&g.records)
-		wire.Slice(c, &g.shares, func(h *share) {
+		journal.Slice(c, &g.shares, func(h *share) {
 			n.batch(&h.batch)
-			wire.Int(c, &h.count)
+			journal.Int(c, &h.count)
 		})
-		wire.Slice(c, &g.numbers, func(number *int64) { wire.Int(c, number) })
-		wire.Int(c, &g.since)
+		journal.Slice(c, &g.numbers, func(number *int64) { journal.Int(c, number) })
+		journal.Int(c, &g.since)
 		c.Bool(&g.endsUnit)
 		if c.Reading() && !g.recount() {
-			c.Fail(wire.ErrCorrupt)
+			c.Fail(journal.ErrCorrupt)
 		}
 		if count += uint64(g.count); c.Reading() {
 			n.s.queue.bytes += g.bytes()
@@ -252,13 +251,13 @@ func (n *snapshot) queue() {
 	c.Uint64(&q.finished)
 	c.Uint64(&q.forced)
 	taken := q.finished
-	wire.Optional(c, &q.open, func(open *flush) {
+	journal.Optional(c, &q.open, func(open *flush) {
 		c.Uint64(&open.writer)
-		wire.Int(c, &open.wallMicros)
+		journal.Int(c, &open.wallMicros)
 		count := n.segments(&open.segments)
-		wire.Slice(c, &open.settled, c.Bool)
+		journal.Slice(c, &open.settled, c.Bool)
 		if count == 0 || open.settled != nil && uint64(len(open.settled)) != count {
-			c.Fail(wire.ErrCorrupt)
+			c.Fail(journal.ErrCorrupt)
 		}
 		taken += count
 	})
@@ -270,14 +269,14 @@ func (n *snapshot) letters() {
 	c.Uint64(&l.serial)
 	c.Uint64(&l.flushes)
 	c.Uint64(&l.writer)
-	wire.Int(c, &l.open)
-	wire.Slice(c, &l.queued, func(letter *journal.Letter) {
+	journal.Int(c, &l.open)
+	journal.Slice(c, &l.queued, func(letter *journal.Letter) {
 		c.Uint64(&letter.Serial)
-		wire.Int(c, &letter.WallMicros)
+		journal.Int(c, &letter.WallMicros)
 		c.String(&letter.Batch)
-		wire.Int(c, &letter.Index)
+		journal.Int(c, &letter.Index)
 		c.String(&letter.Group)
-		wire.Optional(c, &letter.Sequence, func(number *int64) { wire.Int(c, number) })
+		journal.Optional(c, &letter.Sequence, func(number *int64) { journal.Int(c, number) })
 		letter.Layout(c)
 		isRow := letter.Table != nil
 		if c.Bool(&isRow); isRow {
@@ -288,6 +287,6 @@ func (n *snapshot) letters() {
 		}
 	})
 	if l.open < 0 || l.open > len(l.queued) {
-		c.Fail(wire.ErrCorrupt)
+		c.Fail(journal.ErrCorrupt)
 	}
 }

@@ -6,10 +6,9 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
-	"github.com/kudugateway/kudu-gateway/internal/wire"
 	"github.com/kudugateway/kudu-gateway/ordering/internal/index"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 // Stream is one stream's share of a partition. Its exported methods only read.
@@ -178,7 +177,7 @@ func (s *Stream) settleUnwritable(b *batch, record *journal.Record) {
 		s.moveRecord(b, record, received, skipped)
 	default:
 		var fault journal.Fault
-		fault.Layout(wire.NewReader(record.Payload))
+		fault.Layout(journal.NewReader(record.Payload))
 		s.moveRecord(b, record, received, failed)
 		s.bury(b, record, 0, journal.Letter{Fault: fault})
 	}

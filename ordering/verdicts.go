@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 // state is where a record is. Records change state only through move, which

@@ -8,7 +8,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/group"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 // Transfer moves a role and returns once it has moved. A node that holds no replica of the
@@ -105,7 +105,7 @@ func (n *Node) askToHandOver(ctx context.Context, s *slot, to string) error {
 	if r.owner == to {
 		return nil
 	}
-	_, err := n.attempt(ctx, s, r, wire.MethodHandOver, []byte(to))
+	_, err := n.attempt(ctx, s, r, transport.MethodHandOver, []byte(to))
 	if r.ctx.Err() != nil {
 		return nil // the news came before the reply
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/group"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 const (
@@ -31,8 +31,8 @@ type slot struct {
 // route leads to the owner with the highest term that this node has heard of.
 type route struct {
 	term  uint64
-	owner string     // identity; empty at first
-	link  *wire.Peer // nil if the owner is this node
+	owner string          // identity; empty at first
+	link  *transport.Peer // nil if the owner is this node
 	ctx   context.Context
 	end   context.CancelFunc // when a later owner is known
 }
@@ -44,7 +44,7 @@ func newSlot(ctx context.Context, number int) *slot {
 	return s
 }
 
-func (n *Node) noteOwner(s *slot, owner string, link *wire.Peer, term uint64) {
+func (n *Node) noteOwner(s *slot, owner string, link *transport.Peer, term uint64) {
 	s.moving.Lock()
 	defer s.moving.Unlock()
 	if old := s.route.Load(); term > old.term {
@@ -81,12 +81,12 @@ var errNotFounded = fmt.Errorf("%w: this node has not founded or joined a cluste
 func (n *Node) callOwner(ctx context.Context, s *slot, request []byte) ([]byte, error) {
 	for pause := firstRetryPause; ; pause = min(2*pause, retryPause) {
 		r := s.route.Load()
-		reply, err := n.attempt(ctx, s, r, wire.MethodServe, request)
+		reply, err := n.attempt(ctx, s, r, transport.MethodServe, request)
 		if err == nil {
 			return reply, nil
 		}
 		gaveUp := ctx.Err() != nil && errors.Is(err, ctx.Err())
-		if !gaveUp && !errors.Is(err, ErrNotOwner) && !errors.Is(err, wire.ErrLink) {
+		if !gaveUp && !errors.Is(err, ErrNotOwner) && !errors.Is(err, transport.ErrLink) {
 			return nil, err
 		}
 		if !n.sleep(ctx, r.ctx.Done(), pause) {
@@ -116,22 +116,22 @@ func leaderTitle(number int) string {
 	return fmt.Sprintf("owner of partition %d", number-1)
 }
 
-func (n *Node) attempt(ctx context.Context, s *slot, r *route, method wire.Method, request []byte) ([]byte, error) {
+func (n *Node) attempt(ctx context.Context, s *slot, r *route, method transport.Method, request []byte) ([]byte, error) {
 	if r.link == nil {
 		return s.serve(ctx, method, request)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(r.ctx, cancel)()
-	return r.link.Call(ctx, wire.Requests, method, uint16(s.number), request)
+	return r.link.Call(ctx, transport.Requests, method, uint16(s.number), request)
 }
 
-func (s *slot) serve(ctx context.Context, method wire.Method, request []byte) ([]byte, error) {
+func (s *slot) serve(ctx context.Context, method transport.Method, request []byte) ([]byte, error) {
 	replica := s.replica.Load()
 	switch {
 	case replica == nil:
 		return nil, ErrNotOwner
-	case method == wire.MethodHandOver:
+	case method == transport.MethodHandOver:
 		return nil, replica.HandOver(ctx, string(request))
 	default:
 		return replica.Serve(ctx, request)
@@ -139,25 +139,25 @@ func (s *slot) serve(ctx context.Context, method wire.Method, request []byte) ([
 }
 
 // handle answers a call from another node.
-func (n *Node) handle(ctx context.Context, request wire.Request) ([]byte, error) {
+func (n *Node) handle(ctx context.Context, request transport.Request) ([]byte, error) {
 	switch {
 	case !n.isFounded():
 		return nil, fmt.Errorf("%w: node %s has not founded or joined a cluster itself", ErrNotOwner, n.self.Name)
-	case request.Method == wire.MethodJoin:
+	case request.Method == transport.MethodJoin:
 		return json.Marshal(n.sponsor(ctx, request.From.Contact))
 	case request.Guest || int(request.Group) >= len(n.slots):
 		return nil, fmt.Errorf("%w: the caller is not a member of this cluster", ErrInvalid)
 	}
 	s := n.slots[request.Group]
 	switch request.Method {
-	case wire.MethodServe, wire.MethodHandOver:
+	case transport.MethodServe, transport.MethodHandOver:
 		return s.serve(ctx, request.Method, request.Body)
-	case wire.MethodReport:
+	case transport.MethodReport:
 		if err := n.takeReport(request.Body); err != nil {
 			return nil, err
 		}
 		return json.Marshal(n.makeReport())
-	case wire.MethodExamine:
+	case transport.MethodExamine:
 		return json.Marshal(n.examine(ctx))
 	default:
 		if replica := s.replica.Load(); replica != nil {

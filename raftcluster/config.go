@@ -20,21 +20,21 @@ import (
 	"strings"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 // These errors work with errors.Is, also when they come from another node.
 var (
 	// ErrNotOwner means that the node does not own the partition, or no longer does.
-	ErrNotOwner = wire.ErrNotOwner
+	ErrNotOwner = transport.ErrNotOwner
 	// ErrUnavailable means that no owner or coordinator answered in time. The request may have taken effect.
-	ErrUnavailable = wire.ErrUnavailable
+	ErrUnavailable = transport.ErrUnavailable
 	// ErrConflict means that a version did not match, or that the cluster's state forbids the change.
-	ErrConflict = wire.ErrConflict
+	ErrConflict = transport.ErrConflict
 	// ErrUnknownNode means that no member has the node id.
-	ErrUnknownNode = wire.ErrUnknownNode
+	ErrUnknownNode = transport.ErrUnknownNode
 	// ErrInvalid means that the request could never succeed.
-	ErrInvalid = wire.ErrInvalid
+	ErrInvalid = transport.ErrInvalid
 )
 
 const (

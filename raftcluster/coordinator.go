@@ -12,7 +12,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/group"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 const (
@@ -120,7 +120,7 @@ func (t *term) commitWrite(w *write, ifVersion uint64) (answer, error) {
 }
 
 // revise commits the next layout, if change reports that it has changed it.
-func (t *term) revise(change func(v *view, next *layout.Layout) (bool, error), contacts ...wire.Contact) error {
+func (t *term) revise(change func(v *view, next *layout.Layout) (bool, error), contacts ...transport.Contact) error {
 	t.deciding.Lock()
 	defer t.deciding.Unlock()
 	v := t.view()

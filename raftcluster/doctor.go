@@ -11,7 +11,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 const (
@@ -68,7 +68,7 @@ func (n *Node) askToExamine(ctx context.Context, identity string) []api.Finding 
 	var findings []api.Finding
 	// A node that stops answering now is named by the next examination.
 	if link := n.link(identity); link != nil {
-		if body, err := link.Call(ctx, wire.Requests, wire.MethodExamine, 0); err == nil {
+		if body, err := link.Call(ctx, transport.Requests, transport.MethodExamine, 0); err == nil {
 			_ = json.Unmarshal(body, &findings)
 		}
 	}
@@ -154,13 +154,13 @@ func (n *Node) seedFindings(ctx context.Context, v *view) []api.Finding {
 }
 
 // checkAdvertised returns nil if the node can be reached at the address that it gives to others.
-func (n *Node) checkAdvertised(ctx context.Context, node wire.Contact) *api.Finding {
+func (n *Node) checkAdvertised(ctx context.Context, node transport.Contact) *api.Finding {
 	answer := n.greet(ctx, []string{node.Address})[0]
 	if answer.err == nil && answer.Identity == node.Identity {
 		return nil
 	}
 	if answer.err == nil {
-		answer.err = &wire.StrangerError{Hello: answer.Hello}
+		answer.err = &transport.StrangerError{Hello: answer.Hello}
 	}
 	finding := badAdvertise(node, answer.err)
 	return &finding
@@ -178,7 +178,7 @@ func (n *Node) leaderFindings(v *view) []api.Finding {
 		}
 	}
 	emptied := slices.ContainsFunc(v.layout.Members, func(member layout.Member) bool {
-		stranger, is := errors.AsType[*wire.StrangerError](v.health[member.Identity].err)
+		stranger, is := errors.AsType[*transport.StrangerError](v.health[member.Identity].err)
 		return is && stranger.Hello.Identity != member.Identity
 	})
 	var findings []api.Finding

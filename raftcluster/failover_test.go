@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/proxy"
+	"github.com/kudugateway/kudu-gateway/internal/local/proxy"
 )
 
 func TestSurvivorTakesOverAndOnlyOrdinaryPartitionsMoveBack(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 // The doctor's words. Every remedy says what to type.
@@ -43,7 +43,7 @@ func incompatible(name, address string, cause error) api.Finding {
 }
 
 func silentPeer(peer greeting) api.Finding {
-	if errors.Is(peer.err, wire.ErrIncompatible) {
+	if errors.Is(peer.err, transport.ErrIncompatible) {
 		return incompatible("", peer.dialed, peer.err)
 	}
 	return api.Finding{
@@ -53,8 +53,8 @@ func silentPeer(peer greeting) api.Finding {
 	}
 }
 
-func badAdvertise(node wire.Contact, cause error) api.Finding {
-	if errors.Is(cause, wire.ErrIncompatible) {
+func badAdvertise(node transport.Contact, cause error) api.Finding {
+	if errors.Is(cause, transport.ErrIncompatible) {
 		return incompatible(node.Name, node.Address, cause)
 	}
 	return api.Finding{
@@ -73,8 +73,8 @@ func absentMember(observer string, member layout.Member, address string, cause e
 	if removable {
 		finding.Remedy += fmt.Sprintf(" If it is gone for good, run `gateway cluster remove %s`.", member.Name)
 	}
-	switch stranger := new(wire.StrangerError); {
-	case errors.Is(cause, wire.ErrIncompatible):
+	switch stranger := new(transport.StrangerError); {
+	case errors.Is(cause, transport.ErrIncompatible):
 		finding = incompatible(member.Name, address, cause)
 	case !errors.As(cause, &stranger):
 	case stranger.Hello.Cluster == "":
@@ -88,7 +88,7 @@ func absentMember(observer string, member layout.Member, address string, cause e
 	return finding
 }
 
-func foreignMember(node wire.Hello) api.Finding {
+func foreignMember(node transport.Hello) api.Finding {
 	return api.Finding{
 		Code: api.FindingForeignData, Severity: api.SeverityWarning, Node: node.Name,
 		Problem: fmt.Sprintf("Node %s at %s runs on a data directory from another cluster (%s).", node.Name, node.Address, node.Cluster),
@@ -96,7 +96,7 @@ func foreignMember(node wire.Hello) api.Finding {
 	}
 }
 
-func foreignPeer(node wire.Hello) api.Finding {
+func foreignPeer(node transport.Hello) api.Finding {
 	return api.Finding{
 		Code: api.FindingForeignData, Severity: api.SeverityError, Node: node.Name,
 		Problem: fmt.Sprintf("Node %s has a data directory from cluster %s, which these --peers did not found.", node.Name, node.Cluster),
@@ -105,7 +105,7 @@ func foreignPeer(node wire.Hello) api.Finding {
 	}
 }
 
-func foreignSelf(self wire.Hello, dataDir string, seed greeting) api.Finding {
+func foreignSelf(self transport.Hello, dataDir string, seed greeting) api.Finding {
 	finding := api.Finding{
 		Code: api.FindingForeignData, Severity: api.SeverityError, Node: self.Name,
 		Problem: fmt.Sprintf("Node %s was told to be with %s, but its data directory %s is from another cluster (%s).", self.Name, seed.dialed, dataDir, self.Cluster),
@@ -128,7 +128,7 @@ func perhapsLeftOver(name, cluster, dataDir string) api.Finding {
 	}
 }
 
-func foundingFlags(node wire.Hello) string {
+func foundingFlags(node transport.Hello) string {
 	if len(node.Peers) == 0 {
 		return "no --peers"
 	}
@@ -136,7 +136,7 @@ func foundingFlags(node wire.Hello) string {
 }
 
 // differentPeers suggests the longer list: the shorter one has most likely left a founder out.
-func differentPeers(self, other wire.Hello) api.Finding {
+func differentPeers(self, other transport.Hello) api.Finding {
 	suggested := self
 	if len(other.Peers) > len(self.Peers) {
 		suggested = other

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 // The files in testdata/v1 stand for data on users' disks, so they never change: a new format gets new files.
@@ -25,7 +25,7 @@ var (
 		Voters: [][]string{{"id-1", "id-2", "id-3"}, {"id-2", "id-1"}},
 		Held:   map[int]int64{1: 1700000600},
 	}
-	goldenContacts = []wire.Contact{
+	goldenContacts = []transport.Contact{
 		{Identity: "id-3", Name: "n3", Address: "host3:8081", URL: "https://host3:8080", Started: 1700000000000000001},
 	}
 	goldenCommands = []controlEntry{
@@ -57,10 +57,10 @@ func same[Value any](t *testing.T, what string, got, want Value) {
 }
 
 // openGolden fills a new store, checks its state, and returns the contacts that it announced.
-func openGolden(t *testing.T, fill func(*store)) (contacts []wire.Contact) {
+func openGolden(t *testing.T, fill func(*store)) (contacts []transport.Contact) {
 	t.Helper()
 	var announced *layout.Layout
-	s := newStore(func(l *layout.Layout, c ...wire.Contact) { announced, contacts = l, c })
+	s := newStore(func(l *layout.Layout, c ...transport.Contact) { announced, contacts = l, c })
 	fill(s)
 	same(t, "revision", s.revision, 5)
 	same(t, "items", s.items, goldenItems)
@@ -84,7 +84,7 @@ func TestAVersion1ControlSnapshotOpensWhole(t *testing.T) {
 }
 
 func TestTheControlFormatChangesOnlyWithItsVersion(t *testing.T) {
-	s := newStore(func(*layout.Layout, ...wire.Contact) {})
+	s := newStore(func(*layout.Layout, ...transport.Contact) {})
 	var log, written bytes.Buffer
 	for _, entry := range goldenCommands {
 		entry.Version = controlVersion

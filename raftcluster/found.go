@@ -12,7 +12,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/datadir"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/group"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 // A node without peers may be the wiped first node of a cluster that others joined. They call
@@ -25,7 +25,7 @@ type knock struct {
 	at      time.Time
 }
 
-func (n *Node) noteKnock(hello wire.Hello) {
+func (n *Node) noteKnock(hello transport.Hello) {
 	if hello.TargetName == n.self.Name {
 		n.mu.Lock()
 		n.knock = knock{address: hello.Address, at: time.Now()}
@@ -92,7 +92,7 @@ func (n *Node) tryEntering() []api.Finding {
 
 // greeting is who answered at an address.
 type greeting struct {
-	wire.Hello
+	transport.Hello
 	dialed string
 	err    error
 }
@@ -166,7 +166,7 @@ func (n *Node) foundingObstacles(peers []greeting) []api.Finding {
 
 func (n *Node) found(founders []greeting) {
 	var members []layout.Member
-	contacts := map[string]wire.Contact{}
+	contacts := map[string]transport.Contact{}
 	for _, founder := range founders {
 		members = append(members, layout.Member{Identity: founder.Identity, Name: founder.Name})
 		contacts[founder.Identity] = founder.Contact

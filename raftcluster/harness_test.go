@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/child"
+	"github.com/kudugateway/kudu-gateway/internal/local/child"
 )
 
 const patience = 60 * time.Second

@@ -10,7 +10,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/datadir"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 const (
@@ -23,10 +23,10 @@ const (
 
 // admission answers a request to join: either the cluster, or the reasons why not.
 type admission struct {
-	Charter   *datadir.Charter        `json:"charter,omitempty"`
-	Layout    *layout.Layout          `json:"layout,omitempty"`
-	Contacts  map[string]wire.Contact `json:"contacts,omitempty"`
-	Obstacles []api.Finding           `json:"obstacles,omitempty"`
+	Charter   *datadir.Charter             `json:"charter,omitempty"`
+	Layout    *layout.Layout               `json:"layout,omitempty"`
+	Contacts  map[string]transport.Contact `json:"contacts,omitempty"`
+	Obstacles []api.Finding                `json:"obstacles,omitempty"`
 }
 
 type refusal struct {
@@ -43,7 +43,7 @@ func (n *Node) join(address string) []api.Finding {
 	}
 	defer client.Close()
 	var a admission
-	body, err := client.Call(ctx, wire.MethodJoin, 0)
+	body, err := client.Call(ctx, transport.MethodJoin, 0)
 	if err == nil {
 		err = json.Unmarshal(body, &a)
 	}
@@ -57,7 +57,7 @@ func (n *Node) join(address string) []api.Finding {
 }
 
 // sponsor takes a node's request to join to the coordinator.
-func (n *Node) sponsor(ctx context.Context, applicant wire.Contact) admission {
+func (n *Node) sponsor(ctx context.Context, applicant transport.Contact) admission {
 	if v := n.view(); v.layout.Member(applicant.Identity) == nil {
 		if v.owners[layout.Control] == "" {
 			return admission{Obstacles: n.leaderFindings(v)}
@@ -73,14 +73,14 @@ func (n *Node) sponsor(ctx context.Context, applicant wire.Contact) admission {
 		}
 	}
 	v := n.view()
-	contacts := map[string]wire.Contact{}
+	contacts := map[string]transport.Contact{}
 	maps.Copy(contacts, v.contacts)
 	contacts[n.self.Identity] = n.self
 	return admission{Charter: v.charter, Layout: v.layout, Contacts: contacts}
 }
 
 // admit adds a node, or puts it in the place of the wiped one whose id it has.
-func (t *term) admit(ctx context.Context, applicant wire.Contact) (*api.Finding, error) {
+func (t *term) admit(ctx context.Context, applicant transport.Contact) (*api.Finding, error) {
 	refused := t.checkAdvertised(ctx, applicant)
 	if refused == nil {
 		t.refresh(ctx)
@@ -104,7 +104,7 @@ func (t *term) admit(ctx context.Context, applicant wire.Contact) (*api.Finding,
 	return refused, nil
 }
 
-func (t *term) place(v *view, next *layout.Layout, applicant wire.Contact) *api.Finding {
+func (t *term) place(v *view, next *layout.Layout, applicant transport.Contact) *api.Finding {
 	if old := next.Named(applicant.Name); old != nil {
 		if refused := mayReplace(v, *old, applicant); refused != nil {
 			return refused
@@ -121,7 +121,7 @@ func (t *term) place(v *view, next *layout.Layout, applicant wire.Contact) *api.
 	return nil
 }
 
-func mayReplace(v *view, old layout.Member, applicant wire.Contact) *api.Finding {
+func mayReplace(v *view, old layout.Member, applicant transport.Contact) *api.Finding {
 	address := v.contacts[old.Identity].Address
 	if v.up(old.Identity) || (address != applicant.Address && time.Since(v.health[old.Identity].since) < replaceAfter) {
 		finding := duplicateID(old.Name, address, applicant.Address)

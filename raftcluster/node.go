@@ -13,16 +13,16 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/datadir"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 // Node is one member of a cluster. Its methods are safe for concurrent use.
 type Node struct {
 	config Config
 	logger *slog.Logger
-	self   wire.Contact
+	self   transport.Contact
 	dir    *datadir.Dir
-	dialer *wire.Dialer
+	dialer *transport.Dialer
 	store  *store
 
 	ctx     context.Context // ends when the node stops
@@ -75,7 +75,7 @@ func Start(config Config) (*Node, error) {
 	} else {
 		n.running.Go(n.enter)
 	}
-	server := &wire.Server{Self: n.hello, TLS: config.ServerTLS, Handle: n.handle, Missed: n.noteKnock}
+	server := &transport.Server{Self: n.hello, TLS: config.ServerTLS, Handle: n.handle, Missed: n.noteKnock}
 	n.running.Go(func() { server.Serve(n.ctx, listener) })
 	return n, nil
 }
@@ -87,7 +87,7 @@ func newNode(config Config, dir *datadir.Dir, record datadir.Record) *Node {
 		peers: map[string]*peer{}, refusals: map[string]refusal{},
 	}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
-	n.dialer = &wire.Dialer{Self: n.hello, TLS: config.ClientTLS}
+	n.dialer = &transport.Dialer{Self: n.hello, TLS: config.ClientTLS}
 	n.store = newStore(n.adoptLayout)
 	n.release = sync.OnceValue(func() error {
 		n.running.Wait()
@@ -99,7 +99,7 @@ func newNode(config Config, dir *datadir.Dir, record datadir.Record) *Node {
 }
 
 // introduce checks that the node may start on its data directory, and says who it is in this run.
-func introduce(config Config, record datadir.Record, listener net.Addr) (wire.Contact, error) {
+func introduce(config Config, record datadir.Record, listener net.Addr) (transport.Contact, error) {
 	self := record.Self
 	if record.Charter != nil {
 		switch {
@@ -198,8 +198,8 @@ func (n *Node) quiesce(ctx context.Context) {
 	finishing.Wait()
 }
 
-func (n *Node) hello() wire.Hello {
-	hello := wire.Hello{Contact: n.self, Peers: n.config.Peers, Partitions: cmp.Or(n.config.Partitions, defaultPartitions)}
+func (n *Node) hello() transport.Hello {
+	hello := transport.Hello{Contact: n.self, Peers: n.config.Peers, Partitions: cmp.Or(n.config.Partitions, defaultPartitions)}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if charter := n.record.Charter; charter != nil {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 const (
@@ -21,12 +21,12 @@ const (
 
 // order is a request to the coordinator. Each may be sent twice.
 type order struct {
-	Action    string        `json:"action"`
-	Write     *write        `json:"write,omitempty"`
-	IfVersion uint64        `json:"if_version,omitempty"`
-	Applicant *wire.Contact `json:"applicant,omitempty"`
-	Identity  string        `json:"identity,omitempty"`
-	Group     int           `json:"group,omitempty"`
+	Action    string             `json:"action"`
+	Write     *write             `json:"write,omitempty"`
+	IfVersion uint64             `json:"if_version,omitempty"`
+	Applicant *transport.Contact `json:"applicant,omitempty"`
+	Identity  string             `json:"identity,omitempty"`
+	Group     int                `json:"group,omitempty"`
 }
 
 type answer struct {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/group"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 const (
@@ -24,18 +24,18 @@ const (
 // report is what nodes tell each other twice a second, and at once when it changes. It needs
 // no quorum, so it carries what must work without one: addresses, owners and the layout.
 type report struct {
-	Self     wire.Contact            `json:"self"`
-	Serial   uint64                  `json:"serial"`
-	CaughtUp bool                    `json:"caught_up"`
-	Stopping bool                    `json:"stopping"`
-	Layout   *layout.Layout          `json:"layout"`
-	Contacts map[string]wire.Contact `json:"contacts"`
-	Groups   map[int]group.State     `json:"groups"`
+	Self     transport.Contact            `json:"self"`
+	Serial   uint64                       `json:"serial"`
+	CaughtUp bool                         `json:"caught_up"`
+	Stopping bool                         `json:"stopping"`
+	Layout   *layout.Layout               `json:"layout"`
+	Contacts map[string]transport.Contact `json:"contacts"`
+	Groups   map[int]group.State          `json:"groups"`
 }
 
 // peer is another member.
 type peer struct {
-	link   *wire.Peer
+	link   *transport.Peer
 	prompt chan struct{} // probe now
 	stop   context.CancelFunc
 	health health // guarded by Node.mu
@@ -51,7 +51,7 @@ type health struct {
 // gone reports a failure that is no mere silence: a busy or paused node still accepts connections.
 func (h health) gone() bool { return h.err != nil && !errors.Is(h.err, context.DeadlineExceeded) }
 
-func (n *Node) link(identity string) *wire.Peer {
+func (n *Node) link(identity string) *transport.Peer {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if p := n.peers[identity]; p != nil {
@@ -75,7 +75,7 @@ func (n *Node) matchPeers() {
 			p.link.Move(contact)
 		default:
 			ctx, stop := context.WithCancel(n.ctx)
-			p = &peer{link: wire.NewPeer(n.dialer, contact), prompt: make(chan struct{}, 1), stop: stop, health: health{since: time.Now()}}
+			p = &peer{link: transport.NewPeer(n.dialer, contact), prompt: make(chan struct{}, 1), stop: stop, health: health{since: time.Now()}}
 			n.peers[member.Identity] = p
 			n.running.Go(func() { n.watch(ctx, p) })
 		}
@@ -132,7 +132,7 @@ func (n *Node) takeReport(body []byte) error {
 	return nil
 }
 
-func (n *Node) keepReport(r *report) *wire.Peer {
+func (n *Node) keepReport(r *report) *transport.Peer {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	p := n.peers[r.Self.Identity]
@@ -160,7 +160,7 @@ func (n *Node) probe(ctx context.Context, p *peer, timeout time.Duration) bool {
 	defer cancel()
 	body, err := json.Marshal(n.makeReport())
 	if err == nil {
-		body, err = p.link.Call(limited, wire.Urgent, wire.MethodReport, 0, body)
+		body, err = p.link.Call(limited, transport.Urgent, transport.MethodReport, 0, body)
 	}
 	if err == nil {
 		err = n.takeReport(body)

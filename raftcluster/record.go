@@ -6,7 +6,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/datadir"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 func (n *Node) layout() *layout.Layout {
@@ -41,7 +41,7 @@ func (n *Node) updateRecord(change func(*datadir.Record) bool) {
 	n.announce()
 }
 
-func (n *Node) adoptLayout(next *layout.Layout, contacts ...wire.Contact) {
+func (n *Node) adoptLayout(next *layout.Layout, contacts ...transport.Contact) {
 	if !n.isNews(next, contacts) {
 		return
 	}
@@ -49,7 +49,7 @@ func (n *Node) adoptLayout(next *layout.Layout, contacts ...wire.Contact) {
 		if next.Revision > record.Layout.Revision {
 			record.Layout = next
 		}
-		latest := map[string]wire.Contact{}
+		latest := map[string]transport.Contact{}
 		for _, contact := range slices.AppendSeq(contacts, maps.Values(record.Contacts)) {
 			if record.Layout.Member(contact.Identity) != nil && contact.Started > latest[contact.Identity].Started {
 				latest[contact.Identity] = contact
@@ -60,10 +60,10 @@ func (n *Node) adoptLayout(next *layout.Layout, contacts ...wire.Contact) {
 	})
 }
 
-func (n *Node) isNews(next *layout.Layout, contacts []wire.Contact) bool {
+func (n *Node) isNews(next *layout.Layout, contacts []transport.Contact) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return next.Revision > n.record.Layout.Revision || slices.ContainsFunc(contacts, func(contact wire.Contact) bool {
+	return next.Revision > n.record.Layout.Revision || slices.ContainsFunc(contacts, func(contact transport.Contact) bool {
 		return n.record.Layout.Member(contact.Identity) != nil && contact.Started > n.record.Contacts[contact.Identity].Started
 	})
 }

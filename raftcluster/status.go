@@ -9,7 +9,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 // Under load a healthy follower is always a few entries behind.
@@ -106,7 +106,7 @@ func (v *view) describeNode(member layout.Member) api.Node {
 }
 
 func (v *view) nodeState(member layout.Member) string {
-	identity, stranger := member.Identity, new(wire.StrangerError)
+	identity, stranger := member.Identity, new(transport.StrangerError)
 	switch {
 	case member.Leaving:
 		return api.NodeLeaving

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 const (
@@ -29,10 +29,10 @@ type write struct {
 
 // controlEntry is a command of the control group. The coordinator has checked it, so it cannot fail.
 type controlEntry struct {
-	Version  int            `json:"version"`
-	Write    *write         `json:"write,omitempty"`
-	Layout   *layout.Layout `json:"layout,omitempty"`
-	Contacts []wire.Contact `json:"contacts,omitempty"`
+	Version  int                 `json:"version"`
+	Write    *write              `json:"write,omitempty"`
+	Layout   *layout.Layout      `json:"layout,omitempty"`
+	Contacts []transport.Contact `json:"contacts,omitempty"`
 }
 
 type controlSnapshot struct {
@@ -51,7 +51,7 @@ type storedItem struct {
 
 // store is the control group's state.
 type store struct {
-	onLayout func(*layout.Layout, ...wire.Contact)
+	onLayout func(*layout.Layout, ...transport.Contact)
 	changed  signal
 
 	mu       sync.RWMutex
@@ -61,7 +61,7 @@ type store struct {
 	layout   *layout.Layout
 }
 
-func newStore(onLayout func(*layout.Layout, ...wire.Contact)) *store {
+func newStore(onLayout func(*layout.Layout, ...transport.Contact)) *store {
 	return &store{onLayout: onLayout, items: map[string]Item{}}
 }
 

@@ -7,14 +7,14 @@ import (
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/datadir"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/group"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 // view is the cluster as one member sees it at one moment.
 type view struct {
 	charter  *datadir.Charter
 	layout   *layout.Layout
-	contacts map[string]wire.Contact
+	contacts map[string]transport.Contact
 	health   map[string]health // by identity, this node's own included
 	owners   []string          // by group; empty where no node that answers claims it
 }

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 // Gates decides when the partitions that one node owns may flush: by each

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/ordering"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 const (

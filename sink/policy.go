@@ -3,8 +3,8 @@ package sink
 import (
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 // planCut says whether a flush is due, and of what size. arriving counts rows

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/localkudu/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 

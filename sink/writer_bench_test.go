@@ -3,7 +3,7 @@ package sink
 import (
 	"testing"
 
-	"github.com/kudugateway/kudu-gateway/internal/localkudu/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 

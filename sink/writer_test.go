@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kudugateway/kudu-gateway/internal/localkudu/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 

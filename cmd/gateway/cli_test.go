@@ -14,10 +14,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/child"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway/gatewaytest"
-	"github.com/kudugateway/kudu-gateway/internal/localkudu/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/child"
+	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/localgateway"
 )
 
 const patience = 2 * time.Minute

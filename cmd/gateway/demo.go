@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kudugateway/kudu-gateway/internal/demo"
+	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/demo"
 )
 
 func newDemoCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kudugateway/kudu-gateway/internal/load"
+	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/load"
 	"github.com/kudugateway/kudu-gateway/internal/split"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 )

@@ -13,9 +13,9 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
+	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/load"
+	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/terminal"
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/load"
-	"github.com/kudugateway/kudu-gateway/internal/terminal"
 )
 
 const (

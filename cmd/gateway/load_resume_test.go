@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/client"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
 )
 
 // heldLoad is a load of 100 numbers in batches of 10, whose third batch has no answer yet.

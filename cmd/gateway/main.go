@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kudugateway/kudu-gateway/internal/terminal"
+	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/terminal"
 )
 
 // routesAsCommands rewords the remedies that a gateway gives to HTTP clients.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/terminal"
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/terminal"
 )
 
 // printer writes a command's result, made safe for terminals.

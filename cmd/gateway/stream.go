@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/terminal"
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/terminal"
 )
 
 func newStreamCommand() *cobra.Command {

@@ -15,10 +15,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/streamfile"
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/client"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
-	"github.com/kudugateway/kudu-gateway/internal/streamfile"
 )
 
 const standardInput = "-"

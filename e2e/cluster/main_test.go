@@ -12,10 +12,10 @@ import (
 	"testing"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/child"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway/gatewaytest"
-	"github.com/kudugateway/kudu-gateway/internal/localkudu/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/child"
+	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/localgateway"
 )
 
 func TestMain(m *testing.M) { os.Exit(gatewaytest.Main(m)) }

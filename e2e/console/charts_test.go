@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/kudugateway/kudu-gateway/internal/localgateway/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
 )
 
 // The records go in at n1 and spread over all partitions, and n3's page must count every one.

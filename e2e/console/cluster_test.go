@@ -11,8 +11,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway/gatewaytest"
-	"github.com/kudugateway/kudu-gateway/internal/localkudu/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
 )
 
 // The steps share one cluster, and the last one ends it.

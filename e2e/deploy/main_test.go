@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/child"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/local/child"
+	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/local/localgateway"
 )
 
 const root = "../.."

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/kudugateway/kudu-gateway/internal/client"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway/gatewaytest"
-	"github.com/kudugateway/kudu-gateway/internal/localkudu/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/localgateway"
 )
 
 const token = "a-token-for-the-recipes"

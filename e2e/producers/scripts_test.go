@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
 )
 
 func TestTheJavaRecipe(t *testing.T) { checkScript(t, "java", example("java/Send.java")) }

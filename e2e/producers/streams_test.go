@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
 )
 
 // This runs no shipper. It holds each recipe's table and stream to a body in the shipper's shape, with a bad record.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kudugateway/kudu-gateway/internal/localgateway/gatewaytest"
-	"github.com/kudugateway/kudu-gateway/internal/localkudu/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
 )
 
 type header = map[string]string

@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/kudugateway/kudu-gateway/internal/localgateway/gatewaytest"
-	"github.com/kudugateway/kudu-gateway/internal/localkudu/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
 )
 
 func (g guarded) awaitStatus(who string, want int) {

@@ -14,7 +14,7 @@ import (
 	"github.com/linkedin/goavro/v2"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/localkudu/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway/gatewaytest"
-	"github.com/kudugateway/kudu-gateway/internal/localkudu/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
 )
 
 // onEachNode makes a stream, and returns it as each node serves it.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/localkudu/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
 )
 
 func TestStreamsAreCheckedListedAndChanged(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/kudugateway/kudu-gateway/internal/localkudu/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/kudu"
 	"github.com/kudugateway/kudu-gateway/raftcluster"

@@ -10,8 +10,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
-	"github.com/kudugateway/kudu-gateway/internal/journal"
-	"github.com/kudugateway/kudu-gateway/internal/wire"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 	"github.com/kudugateway/kudu-gateway/raftcluster"
 )
 
@@ -60,14 +59,14 @@ func (c *Client) call(ctx context.Context, partition int, q *call) (reply, error
 		}
 		size += len(q.part.Records) + 32*len(q.part.Answered)
 	}
-	writer := wire.NewWriter(make([]byte, 0, size))
+	writer := journal.NewWriter(make([]byte, 0, size))
 	q.layout(writer)
 	var r reply
 	data, err := c.cluster.Call(ctx, partition, writer.Written())
 	if err != nil {
 		return r, err
 	}
-	reader := wire.NewReader(data)
+	reader := journal.NewReader(data)
 	r.layout(reader)
 	return r, cmp.Or(reader.Finish(), r.err())
 }

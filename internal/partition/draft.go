@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 // draft is the next entry.

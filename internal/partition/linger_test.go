@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 func appendTask(stream string, size int) *task {

@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/journal"
-	"github.com/kudugateway/kudu-gateway/internal/wire"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 const protocolVersion = 1
@@ -107,28 +106,28 @@ func (r *reply) err() error {
 	return refusal{cause: refusals[r.refusal-1], message: r.message}
 }
 
-func (q *call) layout(c *wire.Codec) {
+func (q *call) layout(c *journal.Codec) {
 	c.Version("a call between nodes", protocolVersion)
-	wire.Int(c, &q.kind)
+	journal.Int(c, &q.kind)
 	c.String(&q.stream)
 	c.Uint64(&q.generation)
-	wire.Int(c, &q.wait.Limit)
+	journal.Int(c, &q.wait.Limit)
 	c.Bool(&q.wait.Final)
 	c.String(&q.batch)
-	wire.Int(c, &q.rows)
+	journal.Int(c, &q.rows)
 	asJSON(c, &q.admin)
-	wire.Optional(c, &q.part, func(part *journal.Part) { part.Layout(c) })
+	journal.Optional(c, &q.part, func(part *journal.Part) { part.Layout(c) })
 }
 
-func (r *reply) layout(c *wire.Codec) {
-	wire.Int(c, &r.refusal)
+func (r *reply) layout(c *journal.Codec) {
+	journal.Int(c, &r.refusal)
 	c.String(&r.message)
-	wire.Optional(c, &r.receipt, func(receipt *journal.Receipt) { receipt.Layout(c) })
+	journal.Optional(c, &r.receipt, func(receipt *journal.Receipt) { receipt.Layout(c) })
 	asJSON(c, &r.admin)
 }
 
-func asJSON[T adminCall | adminReply](c *wire.Codec, pointer **T) {
-	wire.Optional(c, pointer, func(value *T) {
+func asJSON[T adminCall | adminReply](c *journal.Codec, pointer **T) {
+	journal.Optional(c, pointer, func(value *T) {
 		var data []byte
 		if !c.Reading() {
 			data, _ = json.Marshal(value) // plain data, which always marshals

@@ -7,18 +7,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/journal"
-	"github.com/kudugateway/kudu-gateway/internal/wire"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
-func encode(layout func(*wire.Codec)) []byte {
-	writer := wire.NewWriter(nil)
+func encode(layout func(*journal.Codec)) []byte {
+	writer := journal.NewWriter(nil)
 	layout(writer)
 	return writer.Written()
 }
 
-func decode(data []byte, layout func(*wire.Codec)) error {
-	reader := wire.NewReader(data)
+func decode(data []byte, layout func(*journal.Codec)) error {
+	reader := journal.NewReader(data)
 	layout(reader)
 	return reader.Finish()
 }

@@ -5,15 +5,14 @@ import (
 	"fmt"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/journal"
-	"github.com/kudugateway/kudu-gateway/internal/wire"
 	"github.com/kudugateway/kudu-gateway/ordering"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 // serve answers a Client's call.
 func (o *owner) serve(ctx context.Context, data []byte) ([]byte, error) {
 	var q call
-	reader := wire.NewReader(data)
+	reader := journal.NewReader(data)
 	q.layout(reader)
 	if err := reader.Finish(); err != nil {
 		return nil, err
@@ -24,7 +23,7 @@ func (o *owner) serve(ctx context.Context, data []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
-	writer := wire.NewWriter(make([]byte, 0, 32))
+	writer := journal.NewWriter(make([]byte, 0, 32))
 	r.layout(writer)
 	return writer.Written(), nil
 }

@@ -7,13 +7,12 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/kudugateway/kudu-gateway/internal/kuduconfig"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
 // Settings are one node's.
 type Settings struct {
-	Kudu            kuduconfig.Settings
+	Kudu            Kudu
 	KuduMemory      time.Duration
 	DeadLetterTable string
 

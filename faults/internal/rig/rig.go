@@ -14,9 +14,9 @@ import (
 	"strings"
 
 	"github.com/kudugateway/kudu-gateway/internal/client"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway"
-	"github.com/kudugateway/kudu-gateway/internal/localkudu"
-	"github.com/kudugateway/kudu-gateway/internal/proxy"
+	"github.com/kudugateway/kudu-gateway/internal/local/localgateway"
+	"github.com/kudugateway/kudu-gateway/internal/local/localkudu"
+	"github.com/kudugateway/kudu-gateway/internal/local/proxy"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/faults/internal/workload"
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/client"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway"
+	"github.com/kudugateway/kudu-gateway/internal/local/localgateway"
 )
 
 // flushAll returns once all that the streams have queued by now has its verdict.

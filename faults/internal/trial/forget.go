@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/faults/internal/check"
-	"github.com/kudugateway/kudu-gateway/internal/proxy"
+	"github.com/kudugateway/kudu-gateway/internal/local/proxy"
 )
 
 // Kudu's memory is short only during these faults, so that all others meet its defaults.

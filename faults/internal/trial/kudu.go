@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/faults/internal/rig"
-	"github.com/kudugateway/kudu-gateway/internal/localkudu"
-	"github.com/kudugateway/kudu-gateway/internal/proxy"
+	"github.com/kudugateway/kudu-gateway/internal/local/localkudu"
+	"github.com/kudugateway/kudu-gateway/internal/local/proxy"
 )
 
 // Faults of Kudu, and on the way to it.

@@ -8,7 +8,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/faults/internal/rig"
 	"github.com/kudugateway/kudu-gateway/faults/internal/workload"
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway"
+	"github.com/kudugateway/kudu-gateway/internal/local/localgateway"
 )
 
 // Planned changes, during which no request should fail.

@@ -15,9 +15,9 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/faults/internal/rig"
 	"github.com/kudugateway/kudu-gateway/faults/internal/workload"
-	"github.com/kudugateway/kudu-gateway/internal/child"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway"
-	"github.com/kudugateway/kudu-gateway/internal/proxy"
+	"github.com/kudugateway/kudu-gateway/internal/local/child"
+	"github.com/kudugateway/kudu-gateway/internal/local/localgateway"
+	"github.com/kudugateway/kudu-gateway/internal/local/proxy"
 )
 
 // Faults that press on memory, disk and processors.

@@ -13,7 +13,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/faults/internal/rig"
 	"github.com/kudugateway/kudu-gateway/faults/internal/workload"
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/localgateway"
+	"github.com/kudugateway/kudu-gateway/internal/local/localgateway"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 

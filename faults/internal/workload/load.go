@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/kudugateway/kudu-gateway/internal/client"
-	"github.com/kudugateway/kudu-gateway/internal/journal"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 // Config describes a load.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/internal/partition"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 // answerGrace is how long past its wait an owner has to answer.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/codecs"
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
-	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/kudu"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 // Never change these numbers: nodes of two releases must send a key to the same partition.

@@ -13,10 +13,9 @@ import (
 	"github.com/kudugateway/kudu-gateway/codecs"
 	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/journal"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
-	"github.com/kudugateway/kudu-gateway/internal/wire"
 	"github.com/kudugateway/kudu-gateway/kudu"
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 const (
@@ -194,7 +193,7 @@ func (s *splitter) refuse(record *journal.Record, decoded *codecs.Record, proble
 	if op := decoded.Op(); op != 0 {
 		fault.Operation = op.String()
 	}
-	writer := wire.NewWriter(nil)
+	writer := journal.NewWriter(nil)
 	fault.Layout(writer)
 	record.Flags, record.Payload = record.Flags|journal.Invalid, writer.Written()
 	s.bytes += faultBytes

@@ -13,7 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 const (
@@ -32,12 +32,12 @@ type Charter struct {
 
 // Record is what a node knows before any group has a leader.
 type Record struct {
-	Version    int                     `json:"version"`
-	Self       wire.Contact            `json:"self"`
-	Charter    *Charter                `json:"charter,omitempty"` // nil until the node has founded or joined a cluster
-	Layout     *layout.Layout          `json:"layout,omitempty"`
-	Contacts   map[string]wire.Contact `json:"contacts,omitempty"`
-	Recovering bool                    `json:"recovering,omitempty"`
+	Version    int                          `json:"version"`
+	Self       transport.Contact            `json:"self"`
+	Charter    *Charter                     `json:"charter,omitempty"` // nil until the node has founded or joined a cluster
+	Layout     *layout.Layout               `json:"layout,omitempty"`
+	Contacts   map[string]transport.Contact `json:"contacts,omitempty"`
+	Recovering bool                         `json:"recovering,omitempty"`
 }
 
 // Dir is a locked data directory.
@@ -82,7 +82,7 @@ func (d *Dir) read() (Record, error) {
 		if groups, _ := os.ReadDir(filepath.Join(d.Path, groupsDir)); len(groups) > 0 {
 			return Record{}, fmt.Errorf("it holds logs but no %s: put that file back, or empty the directory", recordFile)
 		}
-		return Record{Version: formatVersion, Self: wire.Contact{Identity: NewID()}}, nil
+		return Record{Version: formatVersion, Self: transport.Contact{Identity: NewID()}}, nil
 	}
 	if err != nil {
 		return Record{}, err

@@ -13,7 +13,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 const (
@@ -41,10 +41,10 @@ type Config struct {
 	Machine       Machine
 	SnapshotBytes int64 // of log between snapshots, unless the last snapshot was larger
 	Logger        *slog.Logger
-	Peer          func(identity string) *wire.Peer // nil for one that is not a member
-	OnChange      func(*Group)                     // State's Owns or members have changed
-	OnElection    func()                           // this replica has won one
-	OnFailure     func(error)                      // the replica cannot go on. Must not block
+	Peer          func(identity string) *transport.Peer // nil for one that is not a member
+	OnChange      func(*Group)                          // State's Owns or members have changed
+	OnElection    func()                                // this replica has won one
+	OnFailure     func(error)                           // the replica cannot go on. Must not block
 }
 
 // Group is a running replica.
@@ -53,7 +53,7 @@ type Group struct {
 	raft      *raft.Raft
 	store     *store
 	fsm       *fsm
-	transport *transport
+	transport *raftTransport
 
 	ctx      context.Context
 	cancel   context.CancelFunc
@@ -80,7 +80,7 @@ func Open(config Config) (*Group, error) {
 	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.fsm = &fsm{machine: config.Machine, fail: config.OnFailure, grew: g.noteGrowth}
-	g.transport = &transport{group: g, inbox: make(chan raft.RPC), followers: map[string]progress{}}
+	g.transport = &raftTransport{group: g, inbox: make(chan raft.RPC), followers: map[string]progress{}}
 	cache, err := raft.NewLogCache(cachedEntries, g.store)
 	if err == nil {
 		g.raft, err = raft.NewRaft(raftConfig(config), g.fsm, cache, g.store, g.store.snapshots, g.transport)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 const (
@@ -31,7 +31,7 @@ var ErrNotReady = errors.New("the new owner is not ready")
 func (g *Group) HandOver(ctx context.Context, to string) error {
 	o := g.ownership.Load()
 	if o == nil {
-		return wire.ErrNotOwner
+		return transport.ErrNotOwner
 	}
 	if to == g.config.Identity {
 		return nil

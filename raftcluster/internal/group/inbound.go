@@ -9,13 +9,13 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 var errEmptyReplica = errors.New("an empty replica does not vote")
 
 // Handle answers a Raft message from another replica.
-func (g *Group) Handle(request wire.Request) ([]byte, error) {
+func (g *Group) Handle(request transport.Request) ([]byte, error) {
 	g.handling.RLock()
 	defer g.handling.RUnlock()
 	if g.ctx.Err() != nil {
@@ -28,35 +28,35 @@ func (g *Group) Handle(request wire.Request) ([]byte, error) {
 	return reply, err
 }
 
-func (g *Group) handle(request wire.Request) ([]byte, error) {
-	if request.Method == wire.MethodAppend {
+func (g *Group) handle(request transport.Request) ([]byte, error) {
+	if request.Method == transport.MethodAppend {
 		return g.handleAppend(request)
 	}
 	// Replicas get their vote only once they hold the log, so an empty one has forgotten something.
-	if g.raft.LastIndex() == 0 && request.Method != wire.MethodSnapshot {
+	if g.raft.LastIndex() == 0 && request.Method != transport.MethodSnapshot {
 		return nil, errEmptyReplica
 	}
 	switch request.Method {
-	case wire.MethodTerm:
+	case transport.MethodTerm:
 		return appendNumbers(nil, g.raft.CurrentTerm()), nil
-	case wire.MethodVote:
+	case transport.MethodVote:
 		return deliverJSON[raft.RequestVoteRequest](g, request.Body, nil)
-	case wire.MethodPreVote:
+	case transport.MethodPreVote:
 		return deliverJSON[raft.RequestPreVoteRequest](g, request.Body, nil)
-	case wire.MethodTimeoutNow:
+	case transport.MethodTimeoutNow:
 		return deliverJSON[raft.TimeoutNowRequest](g, request.Body, nil)
-	case wire.MethodSnapshot:
+	case transport.MethodSnapshot:
 		var head struct{ Size int64 }
 		if err := json.Unmarshal(request.Body, &head); err != nil || request.Data == nil {
 			return nil, errBadMessage
 		}
 		return deliverJSON[raft.InstallSnapshotRequest](g, request.Body, io.LimitReader(request.Data, head.Size))
 	default:
-		return nil, fmt.Errorf("%w: unknown method %d", wire.ErrInvalid, request.Method)
+		return nil, fmt.Errorf("%w: unknown method %d", transport.ErrInvalid, request.Method)
 	}
 }
 
-func (g *Group) handleAppend(request wire.Request) ([]byte, error) {
+func (g *Group) handleAppend(request transport.Request) ([]byte, error) {
 	message, err := decodeAppend(request.Body, request.From.Identity)
 	if err != nil {
 		return nil, err

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/wire"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 const (
@@ -82,13 +82,13 @@ func (g *Group) leadsIn(term uint64) bool {
 func (g *Group) Serve(ctx context.Context, request []byte) ([]byte, error) {
 	o := g.ownership.Load()
 	if o == nil {
-		return nil, wire.ErrNotOwner
+		return nil, transport.ErrNotOwner
 	}
 	ctx, cancel := o.bind(ctx)
 	defer cancel()
 	reply, err := g.config.Machine.Serve(ctx, request)
 	if err != nil && o.ctx.Err() != nil {
-		return nil, wire.ErrNotOwner
+		return nil, transport.ErrNotOwner
 	}
 	return reply, err
 }
@@ -118,7 +118,7 @@ func (o *Ownership) takeTurn(ctx context.Context) error {
 
 func (o *Ownership) lose(cause error) error {
 	o.end()
-	return fmt.Errorf("%w: %w", wire.ErrNotOwner, cause)
+	return fmt.Errorf("%w: %w", transport.ErrNotOwner, cause)
 }
 
 // Propose returns nil once the command has been applied here. After an error it may still be.

@@ -1,0 +1,119 @@
+package journal
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"math"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+)
+
+var update = flag.Bool("update", false, "write the golden file, which is only right for a format that was never released")
+
+const goldenFile = "testdata/entry-v1.bin"
+
+var goldenFault = Fault{Reason{"invalid_value", "price", "not a number"}, "upsert", []byte(`{"price": "x"}`)}
+
+func goldenRecords() []Record {
+	fault := NewWriter(nil)
+	goldenFault.Layout(fault)
+	return []Record{
+		{Flags: HasGroup | HasOrder | HasInitial | HasMaximum | HasSequence, Index: 300, Group: []byte("그룹"),
+			Order: -1, Initial: math.MinInt64, Maximum: math.MaxInt64, Sequence: 7, Payload: bytes.Repeat([]byte{0xff}, 200)},
+		{Flags: Invalid | HasOrder, Index: 301, Order: 5, Payload: fault.Written()},
+		{Flags: Dropped, Index: 302, Payload: []byte{}},
+		{Flags: Uncounted, Index: 303, Payload: []byte("row")},
+	}
+}
+
+// goldenEntry sets every field, and no two flags of one command alike throughout.
+func goldenEntry() *Entry {
+	var packed []byte
+	for _, record := range goldenRecords() {
+		packed = record.Append(packed)
+	}
+	table := Table{ID: "id", Schema: []byte("schema"), SequenceColumn: "seq", RowOverhead: 4}
+	return &Entry{Clock: time.Hour, WallMicros: 1_700_000_000_000_000, Crowded: true, Commands: []Command{
+		{Stream: "a", Configure: &Configure{
+			Incarnation: math.MaxUint64, Generation: 2, Definition: []byte("{}"), Table: table, QueueBytes: 5, Paused: true, Resumes: 6,
+		}},
+		{Stream: "b", Configure: &Configure{Definition: []byte("{}"), Table: table, Closing: true}},
+		{Stream: "c", Close: true},
+		{Stream: "d", Append: &Part{
+			Generation: 1, Batch: "b", Digest: "d", Total: 400, Detailed: true, Answered: []string{"x", "y"}, Cursor: 9, Records: packed,
+		}},
+		{Stream: "e", Append: &Part{WholeRequest: true, Records: []byte{}}},
+		{Stream: "f", Append: &Part{Replay: true, Records: []byte{}}},
+		{Stream: "g", Force: true},
+		{Stream: "h", Cut: &Cut{Letters: true, Writer: 1 << 63, MinRows: 1, MaxRows: 2}},
+		{Stream: "i", Cut: &Cut{OneRequest: true}},
+		{Stream: "j", Cut: &Cut{WholeUnits: true}},
+		{Stream: "k", Done: &Done{Letters: true, Number: 3, Positions: []int{4, 5}, Failures: []Failure{{5, goldenFault.Reason}}}},
+		{Stream: "l", Adjust: &Adjust{Group: "g", Reset: true, To: new(int64(-8))}},
+		{Stream: "m", Adjust: &Adjust{Counter: true}},
+		{Stream: "n", Renew: []string{"z"}},
+	}}
+}
+
+func TestAVersion1EntryOpensWhole(t *testing.T) {
+	if *update {
+		if err := os.WriteFile(goldenFile, goldenEntry().Encode(), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	stored, err := os.ReadFile(goldenFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	entry, err := Decode(stored)
+	if err != nil || !reflect.DeepEqual(entry, goldenEntry()) {
+		t.Fatalf("got %+v, %v", entry, err)
+	}
+	if !bytes.Equal(entry.Encode(), stored) {
+		t.Error("the format has changed without a new version")
+	}
+	var records []Record
+	Each(entry.Commands[3].Append.Records, func(record *Record, _ []byte) { records = append(records, *record) })
+	if !reflect.DeepEqual(records, goldenRecords()) {
+		t.Fatalf("got records %+v", records)
+	}
+	var fault Fault
+	if fault.Layout(NewReader(records[1].Payload)); !reflect.DeepEqual(fault, goldenFault) {
+		t.Errorf("got fault %+v", fault)
+	}
+}
+
+func TestAnUnknownVersionIsRefusedByName(t *testing.T) {
+	stored := goldenEntry().Encode()
+	stored[0] = 2 << 1
+	if _, err := Decode(stored); err == nil || !strings.Contains(err.Error(), "a log entry has format version 2") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPartWithACutRecordIsCorrupt(t *testing.T) {
+	whole := goldenRecords()[0].Append(nil)
+	for size := 1; size < len(whole); size++ {
+		entry := Entry{Commands: []Command{{Append: &Part{Records: whole[:size]}}}}
+		if _, err := Decode(entry.Encode()); !errors.Is(err, ErrCorrupt) {
+			t.Fatalf("%d of %d bytes: %v", size, len(whole), err)
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add(goldenEntry().Encode())
+	f.Fuzz(func(t *testing.T, data []byte) {
+		entry, err := Decode(data)
+		if err != nil {
+			return
+		}
+		if again, err := Decode(entry.Encode()); err != nil || !reflect.DeepEqual(again, entry) {
+			t.Errorf("%+v reads back as %+v, %v", entry, again, err)
+		}
+	})
+}

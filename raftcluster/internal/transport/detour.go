@@ -1,0 +1,5 @@
+//go:build !faults
+
+package transport
+
+func detour(address string) string { return address }

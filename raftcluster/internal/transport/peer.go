@@ -1,0 +1,161 @@
+package transport
+
+import (
+	"context"
+	"io"
+	"net"
+	"sync/atomic"
+	"time"
+)
+
+// Lane picks one of a peer's connections, so that a heartbeat never queues behind megabytes.
+type Lane int
+
+// The lanes.
+const (
+	Urgent Lane = iota
+	Entries
+	Requests
+	laneCount
+)
+
+const (
+	redialPause = 50 * time.Millisecond
+	// A node cannot vote while it receives a snapshot, so it must not wait long for a paused sender.
+	streamIdleTimeout = 5 * time.Second
+	streamReplyWait   = 5 * time.Minute
+)
+
+// Peer calls one member, wherever it listens now. It connects on demand.
+type Peer struct {
+	dialer  *Dialer
+	contact atomic.Pointer[Contact]
+	closed  atomic.Bool
+	lanes   [laneCount]lane
+}
+
+type lane struct {
+	client atomic.Pointer[Client]
+
+	dialing  chan struct{} // guards the rest
+	failedAt time.Time
+	failure  error
+}
+
+// NewPeer does not connect.
+func NewPeer(dialer *Dialer, contact Contact) *Peer {
+	p := &Peer{dialer: dialer}
+	p.contact.Store(&contact)
+	for i := range p.lanes {
+		p.lanes[i].dialing = make(chan struct{}, 1)
+	}
+	return p
+}
+
+// Move notes where the member listens since its last start.
+func (p *Peer) Move(contact Contact) {
+	if old := p.contact.Swap(&contact); old.Address != contact.Address {
+		p.Reset()
+	}
+}
+
+// Reset drops the connections; the next call makes a new one.
+func (p *Peer) Reset() {
+	for i := range p.lanes {
+		if client := p.lanes[i].client.Swap(nil); client != nil {
+			client.Close()
+		}
+	}
+}
+
+// Close drops the connections for good.
+func (p *Peer) Close() {
+	p.closed.Store(true)
+	p.Reset()
+}
+
+// Call is Client.Call on the lane's connection.
+func (p *Peer) Call(ctx context.Context, lane Lane, method Method, group uint16, parts ...[]byte) ([]byte, error) {
+	client, err := p.connect(ctx, &p.lanes[lane])
+	if err != nil {
+		return nil, err
+	}
+	return client.Call(ctx, method, group, parts...)
+}
+
+func (l *lane) live() *Client {
+	if client := l.client.Load(); client != nil && client.conn.ctx.Err() == nil {
+		return client
+	}
+	return nil
+}
+
+func (p *Peer) connect(ctx context.Context, l *lane) (*Client, error) {
+	if client := l.live(); client != nil {
+		return client, nil
+	}
+	select {
+	case l.dialing <- struct{}{}:
+		defer func() { <-l.dialing }()
+	case <-ctx.Done():
+		return nil, linkError(ctx.Err())
+	}
+	if client := l.live(); client != nil {
+		return client, nil
+	}
+	if p.closed.Load() {
+		return nil, linkError(net.ErrClosed)
+	}
+	if time.Since(l.failedAt) < redialPause {
+		return nil, l.failure
+	}
+	client, err := p.dialer.dial(ctx, *p.contact.Load(), false)
+	if err != nil {
+		if ctx.Err() == nil {
+			l.failedAt, l.failure = time.Now(), err
+		}
+		return nil, err
+	}
+	l.client.Store(client)
+	if p.closed.Load() {
+		client.Close()
+	}
+	return client, nil
+}
+
+// Stream makes one call on a connection of its own, and sends data after the request.
+func (p *Peer) Stream(ctx context.Context, method Method, group uint16, request []byte, data io.Reader) ([]byte, error) {
+	client, err := p.dialer.dial(ctx, *p.contact.Load(), true)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	defer context.AfterFunc(ctx, client.Close)()
+	id, answer := client.expect()
+	out := impatient{socket: client.conn.socket}
+	if _, err = out.Write(append(header{id: id, method: method, group: group}.appendTo(nil, len(request)), request...)); err == nil {
+		_, err = io.Copy(out, data)
+	}
+	if err != nil {
+		return nil, linkError(err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, streamReplyWait)
+	defer cancel()
+	return client.await(ctx, id, answer)
+}
+
+// impatient fails a read or write that makes no progress.
+type impatient struct {
+	socket net.Conn
+	reader io.Reader
+}
+
+func (s impatient) Write(data []byte) (int, error) {
+	_ = s.socket.SetWriteDeadline(time.Now().Add(streamIdleTimeout))
+	return s.socket.Write(data)
+}
+
+func (s impatient) Read(data []byte) (int, error) {
+	_ = s.socket.SetReadDeadline(time.Now().Add(streamIdleTimeout))
+	return s.reader.Read(data)
+}

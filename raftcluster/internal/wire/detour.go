@@ -1,5 +1,0 @@
-//go:build !faults
-
-package wire
-
-func detour(address string) string { return address }
