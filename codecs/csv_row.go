@@ -6,10 +6,10 @@ import (
 	"regexp"
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/value"
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/badbody"
 	"github.com/kudugateway/kudu-gateway/internal/csvtext"
 	"github.com/kudugateway/kudu-gateway/internal/rowjson"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 func (r *run) isRagged() bool {
@@ -22,7 +22,7 @@ func (r *run) csvRecord() {
 	frame.Reset()
 	r.record.Line, r.raw = r.rows.Line, r.rows.Row()
 	if r.isRagged() {
-		frame.Refuse(api.CodeInvalidRecord, "", fmt.Sprintf(
+		frame.Refuse(verdict.CodeInvalidRecord, "", fmt.Sprintf(
 			"the row has %d cells for %d columns; quote any cell that holds the delimiter", len(cells), len(r.columns)))
 	}
 	if r.csv.nullIsDefault && r.quotesEverything() {
@@ -61,7 +61,7 @@ var decimalComma = regexp.MustCompile(`^\s*-?[0-9.]*[0-9],[0-9]+\s*$`)
 
 // checkDecimalComma refuses a file that has 1,5 for a number. Its 1.234 would mean 1234, and be misread without complaint.
 func (r *run) checkDecimalComma() error {
-	if r.frame.Problem.Code != api.CodeInvalidValue || r.rows.Delimiter != ';' {
+	if r.frame.Problem.Code != verdict.CodeInvalidValue || r.rows.Delimiter != ';' {
 		return nil
 	}
 	for i := range r.columns {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/jsonscan"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/mapping"
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/badbody"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -70,11 +70,11 @@ func (r *run) changeEvent(ctx context.Context) error {
 		r.readImage(r.frame, "before", e.before)
 		r.frame.Build(kudu.DeleteIgnore)
 	case "":
-		r.frame.Refuse(api.CodeInvalidRecord, "", "the record has no op, so it is not a Debezium change event; "+
+		r.frame.Refuse(verdict.CodeInvalidRecord, "", "the record has no op, so it is not a Debezium change event; "+
 			"for flattened events use operation_field in place of envelope")
 		r.frame.Build(r.op)
 	default:
-		r.frame.Refuse(api.CodeInvalidOperation, "", fmt.Sprintf("the op %s is not c, r, u or d", badbody.Quote(bytes.Trim(e.op, `"`))))
+		r.frame.Refuse(verdict.CodeInvalidOperation, "", fmt.Sprintf("the op %s is not c, r, u or d", badbody.Quote(bytes.Trim(e.op, `"`))))
 		r.frame.Build(r.op)
 	}
 	return r.deliver(ctx, r.frame)
@@ -121,7 +121,7 @@ func (e *envelope) readSchema(in *jsonscan.Scanner) {
 func (r *run) readImage(frame *mapping.Frame, name string, image []byte) {
 	e := &r.envelope
 	if !hasPrefix(image, "{") {
-		frame.Refuse(api.CodeInvalidRecord, "", "the change event has no row in "+name)
+		frame.Refuse(verdict.CodeInvalidRecord, "", "the change event has no row in "+name)
 		return
 	}
 	e.row.Reset(image, r.body.Limits.MaxDepth)
@@ -147,7 +147,7 @@ func (r *run) update(ctx context.Context) error {
 		return r.deliver(ctx, frame)
 	}
 	if e.unavailable != nil {
-		frame.Refuse(api.CodeInvalidValue, string(e.unavailable), "the key changed, but Debezium left out this value, "+
+		frame.Refuse(verdict.CodeInvalidValue, string(e.unavailable), "the key changed, but Debezium left out this value, "+
 			"which the new row would lose; have the source log whole rows (REPLICA IDENTITY FULL)")
 		return r.deliver(ctx, frame)
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/kudugateway/kudu-gateway/codecs/internal/jsonscan"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/mapping"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/value"
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/badbody"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 // lineCounter finds the lines of rising positions in one text.
@@ -144,7 +144,7 @@ func (r *run) jsonRecord(ctx context.Context) error {
 		r.jsonFields(in, r.frame, &r.layout.Root, nil)
 	} else {
 		in.Value()
-		r.frame.Refuse(api.CodeInvalidRecord, "", "a record must be an object with a field for each column")
+		r.frame.Refuse(verdict.CodeInvalidRecord, "", "a record must be an object with a field for each column")
 	}
 	if in.Err != nil {
 		return in.Err

@@ -1,6 +1,9 @@
 package codecs
 
-import "github.com/kudugateway/kudu-gateway/kudu"
+import (
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
+	"github.com/kudugateway/kudu-gateway/kudu"
+)
 
 // Record is one record of a body. It and all that it refers to are valid only until emit returns.
 type Record struct {
@@ -12,7 +15,7 @@ type Record struct {
 	// Captures has the text of each value that NewDecoder was asked for, even if there is a Problem. The text is that of
 	// the converted value, so all formats agree. It is nil for an absent or null value, and as written if that cannot be converted.
 	Captures [][]byte
-	Problem  *Problem
+	Problem  *verdict.Reason
 	// Skip marks a tombstone, which stands for no row.
 	Skip bool
 	// Companion marks the delete of a changed key. It comes just before the upsert, and has the same Index.
@@ -22,13 +25,6 @@ type Record struct {
 
 	op  kudu.Op
 	run *run
-}
-
-// Problem is why one record has no row.
-type Problem struct {
-	Code    string // one of the stable codes, such as invalid_value
-	Column  string // the column or field to blame, if any
-	Message string
 }
 
 // Op returns the record's operation.

@@ -26,7 +26,6 @@ type run struct {
 
 	frame   *mapping.Frame
 	record  Record
-	problem Problem
 	count   int // of records so far
 	largest int // record so far, in bytes
 
@@ -101,8 +100,7 @@ func (r *run) deliver(ctx context.Context, frame *mapping.Frame) error {
 	record.Index, record.op = r.count, frame.Op
 	record.Row, record.Captures, record.NewColumns, record.Problem = frame.Row, frame.Captures, frame.NewColumns, nil
 	if frame.Problem.Code != "" && !record.Skip {
-		r.problem = Problem(frame.Problem)
-		record.Problem = &r.problem
+		record.Problem = &frame.Problem
 	}
 	if !record.Companion {
 		r.count++

@@ -12,7 +12,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/faults/internal/check"
 	"github.com/kudugateway/kudu-gateway/faults/internal/rig"
 	"github.com/kudugateway/kudu-gateway/faults/internal/trial"
-	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -106,7 +106,7 @@ func TestTheCheckerFindsAPlantedViolationOfEachPromise(t *testing.T) {
 		return []row{first}
 	})
 	tamper(t, run, check.DeadLetterTable, kudu.Update, func(first, _ row) []row {
-		must(t, first.SetBytes(first.at("code"), []byte(api.CodeNoTablet)))
+		must(t, first.SetBytes(first.at("code"), []byte(verdict.CodeNoTablet)))
 		return []row{first}
 	})
 	ballast, err := os.Create(filepath.Join(run.Gateway.Nodes()[0].DataDir, "ballast"))

@@ -94,7 +94,7 @@ func (b *body) receive(r *request, limit stream.Size) error {
 	switch {
 	case errors.Is(err, errPastLimit):
 		return tooLarge()
-	case errors.As(err, new(*api.Problem)):
+	case isOverBudget(err):
 		return err
 	case errors.As(err, &timeout) && timeout.Timeout():
 		return api.Problemf(http.StatusRequestTimeout, "the body arrived too slowly: %d bytes so far; send it again", len(b.data))
@@ -105,6 +105,10 @@ func (b *body) receive(r *request, limit stream.Size) error {
 	}
 	r.Locals(bodyReadKey, true)
 	return nil
+}
+
+func isOverBudget(err error) bool {
+	return errors.Is(err, budget.ErrBusy) || errors.Is(err, budget.ErrTooLarge)
 }
 
 var errPastLimit = errors.New("past the limit")
@@ -176,7 +180,7 @@ func (b *body) inflate(encoding string, limit stream.Size) (err error) {
 		err = b.fill(source, -1, int(limit))
 	}
 	switch {
-	case err == nil || errors.As(err, new(*api.Problem)):
+	case err == nil || isOverBudget(err):
 		return err
 	case errors.Is(err, errPastLimit):
 		return api.Problemf(http.StatusRequestEntityTooLarge, "the body inflates to more than %s; send smaller batches", limit)

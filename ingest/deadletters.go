@@ -61,7 +61,7 @@ func (s *Server) listDeadLetters(r *request) error {
 	page := api.DeadLetters{DeadLetters: make([]api.DeadLetter, len(letters)), Next: next}
 	for i, letter := range letters {
 		page.DeadLetters[i] = api.DeadLetter{
-			ID: letter.ID, Batch: letter.Batch, Index: letter.Index, Code: letter.Code, Column: letter.Column, Message: letter.Message,
+			ID: letter.ID, Batch: letter.Batch, Index: letter.Index, Reason: letter.Reason,
 			Operation: letter.Operation, Group: letter.Group, Sequence: letter.Sequence, Record: letter.Record, Time: letter.Time.UTC(),
 		}
 	}

@@ -34,7 +34,7 @@ func (s *Server) listGroups(r *request) error {
 	if err != nil {
 		return err
 	}
-	page := api.Groups{Groups: append([]api.Group{}, groups[:min(limit, len(groups))]...)}
+	page := api.Groups{Groups: append([]stream.GroupState{}, groups[:min(limit, len(groups))]...)}
 	if len(groups) > limit {
 		page.Next = base64.RawURLEncoding.EncodeToString([]byte(groups[limit].Group))
 	}
@@ -82,17 +82,17 @@ func (s *Server) adjustGroup(r *request, reset bool) error {
 }
 
 // findGroup also places a group that does not exist yet, whose counter can be raised.
-func (s *Server) findGroup(current *catalog.Stream, name string) (api.Group, error) {
+func (s *Server) findGroup(current *catalog.Stream, name string) (stream.GroupState, error) {
 	groups, err := s.config.Partitions.Groups(context.Background(), current, partition.GroupQuery{From: []byte(name), Limit: 1})
 	if err != nil {
-		return api.Group{}, err
+		return stream.GroupState{}, err
 	}
 	if len(groups) > 0 && groups[0].Group == name {
 		return groups[0], nil
 	}
 	at, known := intake.GroupPartition(current.Definition, []byte(name), s.config.Partitions.Count())
 	if !known {
-		return api.Group{}, fmt.Errorf("%w: %q, and with routing.key only a group's first record can place it", journal.ErrNoGroup, name)
+		return stream.GroupState{}, fmt.Errorf("%w: %q, and with routing.key only a group's first record can place it", journal.ErrNoGroup, name)
 	}
-	return api.Group{Group: name, Partition: at}, nil
+	return stream.GroupState{Group: name, Partition: at}, nil
 }

@@ -74,7 +74,7 @@ func checkFields(t *testing.T, at string, shape reflect.Type, schema *openapi3.S
 // apiConstants reads the values of the constants with that prefix from the source, so that a new one is noticed.
 func apiConstants(t *testing.T, file, prefix string) (values []string) {
 	t.Helper()
-	source, err := os.ReadFile("../internal/api/" + file)
+	source, err := os.ReadFile("../internal/" + file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -97,11 +97,11 @@ func enumOf(schema *openapi3.Schema) (values []string) {
 func TestOpenAPIEnumsAreTheGoConstants(t *testing.T) {
 	schemas := loadOpenAPI(t).Components.Schemas
 	for _, each := range []struct{ schema, property, file, prefix string }{
-		{"RecordError", "code", "receipt.go", "Code"},
-		{"Result", "status", "receipt.go", "Status"},
-		{"Node", "state", "cluster.go", "Node"},
-		{"Transfer", "role", "cluster.go", "Role"},
-		{"Finding", "severity", "cluster.go", "Severity"},
+		{"RecordError", "code", "verdict/verdict.go", "Code"},
+		{"Result", "status", "verdict/verdict.go", "Status"},
+		{"Node", "state", "api/cluster.go", "Node"},
+		{"Transfer", "role", "api/cluster.go", "Role"},
+		{"Finding", "severity", "api/cluster.go", "Severity"},
 	} {
 		documented := enumOf(schemas[each.schema].Value.Properties[each.property].Value)
 		if diff := cmp.Diff(apiConstants(t, each.file, each.prefix), documented); diff != "" {

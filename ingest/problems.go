@@ -9,6 +9,8 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"github.com/kudugateway/kudu-gateway/codecs"
+	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
+	"github.com/kudugateway/kudu-gateway/ingest/internal/intake"
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
 	"github.com/kudugateway/kudu-gateway/kudu"
@@ -19,11 +21,21 @@ import (
 const askTheDoctor = "try again; `gateway cluster doctor` says what is wrong"
 
 // causes gives the errors of the layers below a status, and a remedy where they name none.
+// The first match counts, so an error that wraps another stands above it.
 var causes = []struct {
 	err    error
 	status int
 	remedy string
 }{
+	{intake.ErrMisfit, http.StatusServiceUnavailable, ""},
+	{intake.ErrColumnNotAdded, http.StatusServiceUnavailable, ""},
+	{intake.ErrUnknownWriterSchema, http.StatusBadRequest, ""},
+	{intake.ErrTooManyRows, http.StatusRequestEntityTooLarge, ""},
+	{intake.ErrRerouted, http.StatusConflict, ""},
+	{intake.ErrDeleted, http.StatusServiceUnavailable, ""},
+	{intake.ErrNoReceipt, http.StatusNotFound, ""},
+	{budget.ErrTooLarge, http.StatusRequestEntityTooLarge, ""},
+	{budget.ErrBusy, http.StatusServiceUnavailable, ""},
 	{codecs.ErrMalformed, http.StatusBadRequest, ""},
 	{codecs.ErrTooLarge, http.StatusRequestEntityTooLarge, ""},
 	{codecs.ErrUnsupported, http.StatusUnsupportedMediaType, ""},
@@ -55,6 +67,11 @@ func (s *Server) problemFor(err error) *api.Problem {
 	}
 	if refusal, is := errors.AsType[*fiber.Error](err); is {
 		return api.NewProblem(refusal.Code, routingDetail(refusal))
+	}
+	if refusal, is := errors.AsType[*intake.InvalidRecordsError](err); is {
+		problem := api.NewProblem(http.StatusUnprocessableEntity, refusal.Error())
+		problem.Errors = refusal.Invalid
+		return problem
 	}
 	for _, cause := range causes {
 		if errors.Is(err, cause.err) {

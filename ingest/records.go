@@ -37,10 +37,22 @@ func (s *Server) writeRecords(r *request) error {
 		}
 		return problem
 	}
-	if answer.Status != http.StatusOK && !write.DryRun {
+	status := statusOf(answer)
+	if status != http.StatusOK && !write.DryRun {
 		r.Location("/v1/streams/" + url.PathEscape(write.Stream) + "/batches/" + url.PathEscape(answer.Batch))
 	}
-	return r.Status(answer.Status).JSON(answer.Receipt)
+	return r.Status(status).JSON(answer.Receipt)
+}
+
+func statusOf(answer intake.Answer) int {
+	failed := len(answer.Errors) > 0
+	switch {
+	case failed && (answer.DryRun || !answer.Definition.LenientStatus):
+		return http.StatusMultiStatus
+	case failed || !answer.Final && !answer.DryRun:
+		return http.StatusAccepted
+	}
+	return http.StatusOK
 }
 
 func (s *Server) receiveAndWrite(r *request, write *intake.Request) (intake.Answer, error) {

@@ -92,7 +92,7 @@ func TestReferenceListsTheWriteOptionsAndStatuses(t *testing.T) {
 
 func TestReferenceListsTheRecordCodes(t *testing.T) {
 	want := map[string][]string{}
-	for _, code := range apiConstants(t, "receipt.go", "Code") {
+	for _, code := range apiConstants(t, "verdict/verdict.go", "Code") {
 		want[code] = nil
 	}
 	checkReference(t, "Record codes", want)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
 const (
@@ -75,14 +76,14 @@ func (s *Server) sendStream(r *request, current *catalog.Stream) error {
 	return r.JSON(s.describeStream(current, loads[current.Name], unreachable))
 }
 
-func (s *Server) describeStream(current *catalog.Stream, load api.Load, unreachable []int) api.Stream {
+func (s *Server) describeStream(current *catalog.Stream, load stream.Stats, unreachable []int) api.Stream {
 	if err := s.intake.Misfit(current); err != nil {
 		load.Stall = err.Error()
 	}
 	definition := *current.Definition
 	definition.SchemaRegistry = withoutSecrets(definition.SchemaRegistry)
 	return api.Stream{Name: current.Name, Definition: &definition, Status: api.StreamStatus{
-		ID: fmt.Sprintf("%016x", current.Incarnation), Paused: current.Paused, Load: load,
+		ID: fmt.Sprintf("%016x", current.Incarnation), Paused: current.Paused, Stats: load,
 		Unreachable: unreachable, Source: s.sources.Status(current),
 	}}
 }

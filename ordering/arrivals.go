@@ -3,8 +3,8 @@ package ordering
 import (
 	"fmt"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
@@ -84,7 +84,7 @@ func (s *Stream) arrive(head *journal.Record, r *rows) {
 	s.room.touch(g)
 	switch {
 	case g.bounded && head.Order > g.maximum:
-		s.reject(r, received, failed, api.CodeAboveMaximum,
+		s.reject(r, received, failed, verdict.CodeAboveMaximum,
 			fmt.Sprintf("order %d is above the maximum %d of group %q", head.Order, g.maximum, g.name))
 	case g.closed || head.Order < g.next:
 		s.skip(g, head.Order, r, received)
@@ -106,7 +106,7 @@ func (s *Stream) checkFirst(head *journal.Record) (code, message string) {
 	order := s.definition.EnforceOrder
 	switch {
 	case order.Group != "" && len(head.Group) == 0:
-		return api.CodeInvalidGroup, fmt.Sprintf("the record's group, %s, is missing or empty", order.Group)
+		return verdict.CodeInvalidGroup, fmt.Sprintf("the record's group, %s, is missing or empty", order.Group)
 	case !head.Is(journal.HasOrder):
 		message = fmt.Sprintf("the record's order number, %s, is missing or not a whole number", order.Order)
 	case !head.Is(journal.HasInitial):
@@ -118,7 +118,7 @@ func (s *Stream) checkFirst(head *journal.Record) (code, message string) {
 	default:
 		return "", ""
 	}
-	return api.CodeInvalidOrder, message
+	return verdict.CodeInvalidOrder, message
 }
 
 func (s *Stream) newGroup(head *journal.Record) *group {

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
@@ -99,7 +99,7 @@ func (s *Stream) settleRows(done *journal.Done) {
 	for _, position := range done.Positions {
 		named[position] = true
 	}
-	reasons := make(map[int]*journal.Reason, len(done.Failures))
+	reasons := make(map[int]*verdict.Reason, len(done.Failures))
 	for i := range done.Failures {
 		reasons[done.Failures[i].Position] = &done.Failures[i].Reason
 	}
@@ -121,7 +121,7 @@ func (s *Stream) settleRows(done *journal.Done) {
 	}
 }
 
-func (g *segment) letter(record *journal.Record, offset int, reason *journal.Reason) journal.Letter {
+func (g *segment) letter(record *journal.Record, offset int, reason *verdict.Reason) journal.Letter {
 	letter := journal.Letter{Fault: journal.Fault{Reason: *reason, Source: record.Payload}, Table: g.table}
 	if g.numbers != nil && !record.Is(journal.Uncounted) {
 		letter.Sequence = new(g.numbers[offset])
@@ -130,11 +130,11 @@ func (g *segment) letter(record *journal.Record, offset int, reason *journal.Rea
 }
 
 func (s *Stream) failRow(b *batch, record *journal.Record, place uint64, letter journal.Letter) {
-	verdict := failed
-	if letter.Code == api.CodeUnconfirmed {
-		verdict = unconfirmed
+	to := failed
+	if letter.Code == verdict.CodeUnconfirmed {
+		to = unconfirmed
 	}
-	s.moveRecord(b, record, queued, verdict)
+	s.moveRecord(b, record, queued, to)
 	s.bury(b, record, place, letter)
 	if s.definition.OnError == stream.Pause && s.halted == "" {
 		s.halted = fmt.Sprintf("paused by on_error after record %d of batch %q failed with %s: %s; resume the stream to go on",

@@ -152,7 +152,7 @@ func exercise(t *testing.T, m *Machine) {
 				{Stream: name, Cut: &journal.Cut{MaxRows: 2}},
 			}}).Encode())
 			s.Groups("", 10, false)
-			s.Load(m.Clock())
+			s.Stats(m.Clock())
 			m.Deadline(false)
 		}
 	}

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 // Group describes an order group or a counter.
-func (s *Stream) Group(name string) (api.Group, bool) {
-	described := api.Group{Group: name}
+func (s *Stream) Group(name string) (stream.GroupState, bool) {
+	described := stream.GroupState{Group: name}
 	counter, g := s.counters.Get([]byte(name)), s.room.groups.Get([]byte(name))
 	if counter != nil {
 		described.NextSequence = new(counter.next)
@@ -69,7 +68,7 @@ func (g *group) lowestEarly() (lowest int64, found bool) {
 }
 
 // Groups describes the first groups, by name, from the name from on.
-func (s *Stream) Groups(from string, limit int, stalledOnly bool) []api.Group {
+func (s *Stream) Groups(from string, limit int, stalledOnly bool) []stream.GroupState {
 	if limit <= 0 {
 		return nil
 	}
@@ -101,7 +100,7 @@ func (s *Stream) Groups(from string, limit int, stalledOnly bool) []api.Group {
 		}
 	}
 	trim()
-	groups := make([]api.Group, len(names))
+	groups := make([]stream.GroupState, len(names))
 	for i, name := range names {
 		groups[i], _ = s.Group(name)
 	}

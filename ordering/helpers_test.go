@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
@@ -72,7 +72,7 @@ func restored(t testing.TB, snapshot []byte) *Machine {
 // invalidPayload is what a record that could not be converted carries in place of a row.
 func invalidPayload(source string) []byte {
 	c := journal.NewWriter(nil)
-	(&journal.Fault{Reason: journal.Reason{Code: api.CodeInvalidValue, Column: "c", Message: "bad"}, Source: []byte(source)}).Layout(c)
+	(&journal.Fault{Reason: verdict.Reason{Code: verdict.CodeInvalidValue, Column: "c", Message: "bad"}, Source: []byte(source)}).Layout(c)
 	return c.Written()
 }
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 // model is a stream written for plainness alone: lists that are searched from end to end.
@@ -39,7 +39,7 @@ type modelRecord struct {
 	name, batch, group string
 	order              int64
 	invalid            bool
-	api.Result
+	verdict.Result
 }
 
 func (m *model) settle(records []*modelRecord, status, code string) {
@@ -52,7 +52,7 @@ func (m *model) settle(records []*modelRecord, status, code string) {
 
 func (m *model) enqueue(records []*modelRecord) {
 	for _, record := range records {
-		if record.Status = api.StatusQueued; m.Sequence != nil {
+		if record.Status = verdict.StatusQueued; m.Sequence != nil {
 			record.Sequence = new(m.Sequence.Start + m.counters[record.group])
 			m.counters[record.group]++
 		}
@@ -68,7 +68,7 @@ func (m *model) append(records []*modelRecord, wholeRequest bool) {
 			at, units = len(units), append(units, &modelUnit{group: record.group, order: record.order, since: m.clock})
 		}
 		if record.invalid {
-			m.settle([]*modelRecord{record}, api.StatusFailed, api.CodeInvalidValue)
+			m.settle([]*modelRecord{record}, verdict.StatusFailed, verdict.CodeInvalidValue)
 		} else {
 			units[at].records = append(units[at].records, record)
 		}
@@ -96,10 +96,10 @@ func (m *model) arrive(u *modelUnit) {
 	}
 	m.groups[u.group].touched = m.clock
 	if m.beyondMaximum(u.order) {
-		m.settle(u.records, api.StatusFailed, api.CodeAboveMaximum)
+		m.settle(u.records, verdict.StatusFailed, verdict.CodeAboveMaximum)
 		return
 	}
-	m.settle(u.records, api.StatusWaiting, "")
+	m.settle(u.records, verdict.StatusWaiting, "")
 	m.waiting = append(m.waiting, u)
 	m.release(u.group, 0)
 }
@@ -131,10 +131,10 @@ func (m *model) release(name string, through int64) {
 			g.next, g.held = u.order+1, append(g.held, u)
 		case m.EnforceOrder.OnSkipped == stream.Drop:
 			m.remove(u)
-			m.settle(u.records, api.StatusSkipped, "")
+			m.settle(u.records, verdict.StatusSkipped, "")
 		default:
 			m.remove(u)
-			m.settle(u.records, api.StatusSkipped, api.CodeSkipped)
+			m.settle(u.records, verdict.StatusSkipped, verdict.CodeSkipped)
 		}
 		if m.Outbound != stream.BatchOutput {
 			m.releaseHeld(g)
@@ -179,7 +179,7 @@ func (m *model) pass(elapsed time.Duration) {
 	for len(m.waiting) > 0 && order.OnTimeout != stream.Hold && m.clock-m.waiting[0].since > time.Duration(order.WaitTimeout) {
 		if u := m.waiting[0]; order.OnTimeout == stream.Fail {
 			m.remove(u)
-			m.settle(u.records, api.StatusFailed, api.CodeWaitTimeout)
+			m.settle(u.records, verdict.StatusFailed, verdict.CodeWaitTimeout)
 		} else {
 			m.release(u.group, u.order)
 			m.releaseHeld(m.groups[u.group])

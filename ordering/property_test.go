@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
@@ -91,14 +91,14 @@ type description struct {
 	Bytes    int64
 	Deadline time.Duration
 	Backlog  journal.Backlog
-	Load     api.Load
-	Groups   []api.Group
+	Load     stream.Stats
+	Groups   []stream.GroupState
 }
 
 func describe(m *Machine) description {
 	s := m.Stream(streamName)
 	deadline, _ := m.Deadline(false)
-	return description{m.Bytes(), deadline, s.Backlog(), s.Load(m.Clock()), s.Groups("", 10, false)}
+	return description{m.Bytes(), deadline, s.Backlog(), s.Stats(m.Clock()), s.Groups("", 10, false)}
 }
 
 func (r *trial) run(steps int) {
@@ -150,7 +150,7 @@ func (r *trial) send() {
 	for index := range part.Total {
 		record := &modelRecord{
 			name: fmt.Sprint(part.Batch, ".", index), batch: part.Batch, group: pick(r.random, "A", "A", "B", "C"),
-			invalid: r.random.IntN(15) == 0, Result: api.Result{Index: index},
+			invalid: r.random.IntN(15) == 0, Result: verdict.Result{Index: index},
 		}
 		if !part.WholeRequest {
 			ahead = r.random.Int64N(r.spread)
@@ -229,20 +229,20 @@ func (r *trial) done() {
 	for position, row := range slices.Collect(rows) {
 		record := r.model.queue[position : position+1]
 		equal(r.t, "a row", nameOf(row.Data), record[0].name)
-		equal(r.t, "a row is settled", row.Settled, record[0].Status != api.StatusQueued)
+		equal(r.t, "a row is settled", row.Settled, record[0].Status != verdict.StatusQueued)
 		if r.model.Sequence != nil {
 			equal(r.t, "a row's number", row.Sequence, *record[0].Sequence)
 		}
 		if partial && position%2 == 0 {
 			done.Positions = append(done.Positions, position)
 		}
-		switch code := pick(r.random, "", "", api.CodeNotFound, api.CodeUnconfirmed); {
+		switch code := pick(r.random, "", "", verdict.CodeNotFound, verdict.CodeUnconfirmed); {
 		case row.Settled || partial && position%2 == 1:
 		case !faulty || code == "":
-			r.model.settle(record, api.StatusWritten, "")
+			r.model.settle(record, verdict.StatusWritten, "")
 		default:
-			done.Failures = append(done.Failures, journal.Failure{Position: position, Reason: journal.Reason{Code: code}})
-			r.model.settle(record, strings.Replace(code, api.CodeNotFound, api.StatusFailed, 1), code)
+			done.Failures = append(done.Failures, journal.Failure{Position: position, Reason: verdict.Reason{Code: code}})
+			r.model.settle(record, strings.Replace(code, verdict.CodeNotFound, verdict.StatusFailed, 1), code)
 			r.model.halted = r.model.OnError == stream.Pause
 		}
 	}
@@ -291,10 +291,10 @@ func (r *trial) setPaused(paused bool) {
 	equal(r.t, "configuring", r.apply(journal.Command{Configure: r.settings}), nil)
 }
 
-func count(counts *api.Counts, records []*modelRecord) {
+func count(counts *verdict.Counts, records []*modelRecord) {
 	byStatus := map[string]*int{
-		api.StatusWaiting: &counts.Waiting, api.StatusQueued: &counts.Queued, api.StatusWritten: &counts.Written,
-		api.StatusFailed: &counts.Failed, api.StatusSkipped: &counts.Skipped, api.StatusUnconfirmed: &counts.Unconfirmed,
+		verdict.StatusWaiting: &counts.Waiting, verdict.StatusQueued: &counts.Queued, verdict.StatusWritten: &counts.Written,
+		verdict.StatusFailed: &counts.Failed, verdict.StatusSkipped: &counts.Skipped, verdict.StatusUnconfirmed: &counts.Unconfirmed,
 	}
 	for _, record := range records {
 		counts.Received++
@@ -306,11 +306,11 @@ func count(counts *api.Counts, records []*modelRecord) {
 }
 
 func (r *trial) check() {
-	var totals api.Counts
+	var totals verdict.Counts
 	for _, records := range r.batches {
 		count(&totals, records)
 	}
-	load := r.stream().Load(r.clock)
+	load := r.stream().Stats(r.clock)
 	equal(r.t, "totals", load.Totals, totals)
 	equal(r.t, "dead letters", load.DeadLettersQueued, len(r.model.letters))
 	equal(r.t, "groups", r.stream().room.groups.Len(), len(r.model.groups))

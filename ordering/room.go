@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/ordering/internal/chain"
 	"github.com/kudugateway/kudu-gateway/ordering/internal/index"
 )
@@ -109,7 +109,7 @@ func (s *Stream) skip(g *group, order int64, r *rows, from state) {
 	if g.closed {
 		message = fmt.Sprintf("order %d of group %q has already passed; the group is complete", order, g.name)
 	}
-	s.reject(r, from, skipped, api.CodeSkipped, message)
+	s.reject(r, from, skipped, verdict.CodeSkipped, message)
 }
 
 func (s *Stream) seat(g *group, order int64, r *rows) {

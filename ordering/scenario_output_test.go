@@ -5,7 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
@@ -54,7 +55,7 @@ func (p *player) done(o options) {
 		position := 0
 		for row := range rows {
 			if code := optionsOf(strings.Split(string(row.Data), "/"))["kudu"]; code != "" {
-				done.Failures = append(done.Failures, journal.Failure{Position: position, Reason: journal.Reason{Code: code, Message: "no"}})
+				done.Failures = append(done.Failures, journal.Failure{Position: position, Reason: verdict.Reason{Code: code, Message: "no"}})
 			}
 			position++
 		}
@@ -98,13 +99,13 @@ func (p *player) show(verb string, words []string, o options) {
 		b := s.Backlog()
 		p.say("finished=%d taken=%d enqueued=%d forced=%d full=%t", b.Finished, b.Taken, b.Enqueued, b.Forced, b.Full)
 	case "stall":
-		p.say("%s", s.Load(p.clock).Stall)
+		p.say("%s", s.Stats(p.clock).Stall)
 	default:
 		p.t.Fatalf("unknown step %q", verb)
 	}
 }
 
-func (p *player) showGroup(g api.Group, found bool) {
+func (p *player) showGroup(g stream.GroupState, found bool) {
 	if !found {
 		p.say("none")
 	}

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/ordering/internal/index"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
@@ -20,7 +20,7 @@ type Stream struct {
 	// halted is why on_error: pause stopped this partition, or empty.
 	halted string
 	cursor uint64
-	totals api.Counts
+	totals verdict.Counts
 
 	batches    batches
 	room       room
@@ -188,9 +188,9 @@ func (s *Stream) Settings() (*journal.Configure, *stream.Definition) {
 	return &s.settings, s.definition
 }
 
-// Load returns the stream's totals and what it holds at the given clock.
-func (s *Stream) Load(clock time.Duration) api.Load {
-	load := api.Load{
+// Stats returns the stream's totals and what it holds at the given clock.
+func (s *Stream) Stats(clock time.Duration) stream.Stats {
+	stats := stream.Stats{
 		Totals:            s.totals,
 		QueuedBytes:       s.queuedBytes(),
 		WaitingBytes:      s.room.bytes,
@@ -199,7 +199,7 @@ func (s *Stream) Load(clock time.Duration) api.Load {
 		Stall:             s.halted,
 	}
 	if oldest := s.queue.oldest(); oldest != nil {
-		load.OldestSeconds = (clock - oldest.since).Seconds()
+		stats.OldestSeconds = (clock - oldest.since).Seconds()
 	}
-	return load
+	return stats
 }

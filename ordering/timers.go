@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 // A timer fires once more than its length has passed, as NiFi's do.
@@ -54,7 +54,7 @@ func (s *Stream) timeOut(u *unit) {
 		s.releaseHeld(g)
 		return
 	}
-	s.reject(&u.rows, waiting, failed, api.CodeWaitTimeout,
+	s.reject(&u.rows, waiting, failed, verdict.CodeWaitTimeout,
 		fmt.Sprintf("order %d of group %q waited more than %s for %d", u.order, g.name, order.WaitTimeout, g.next))
 	s.room.leave(u)
 	u.since = failedSince

@@ -3,7 +3,7 @@ package ordering
 import (
 	"slices"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
@@ -22,12 +22,12 @@ const (
 )
 
 var stateNames = [...]string{
-	waiting: api.StatusWaiting, queued: api.StatusQueued, written: api.StatusWritten,
-	failed: api.StatusFailed, skipped: api.StatusSkipped, unconfirmed: api.StatusUnconfirmed,
+	waiting: verdict.StatusWaiting, queued: verdict.StatusQueued, written: verdict.StatusWritten,
+	failed: verdict.StatusFailed, skipped: verdict.StatusSkipped, unconfirmed: verdict.StatusUnconfirmed,
 }
 
 // shift moves records in a batch's counts and in the stream's. A verdict is never left.
-func shift(own, all *api.Counts, from, to state, records int) {
+func shift(own, all *verdict.Counts, from, to state, records int) {
 	switch from {
 	case received:
 		own.Received, all.Received = own.Received+records, all.Received+records
@@ -115,7 +115,7 @@ func (s *Stream) reject(r *rows, from, to state, code, message string) {
 	}
 	s.move(r, from, to)
 	journal.Each(r.records, func(record *journal.Record, _ []byte) {
-		fault := journal.Fault{Reason: journal.Reason{Code: code, Message: message}, Source: record.Payload}
+		fault := journal.Fault{Reason: verdict.Reason{Code: code, Message: message}, Source: record.Payload}
 		s.bury(r.batch, record, 0, journal.Letter{Fault: fault, Table: r.table})
 	})
 	s.batches.review(r.batch, s.now.clock)
@@ -137,18 +137,18 @@ func (s *Stream) markOvertook(r *rows) {
 func (b *batch) listResults(records []byte) int {
 	journal.Each(records, func(record *journal.Record, _ []byte) {
 		if !record.Is(journal.Uncounted) {
-			b.Results = append(b.Results, api.Result{Index: record.Index})
+			b.Results = append(b.Results, verdict.Result{Index: record.Index})
 		}
 	})
 	return len(b.Results)
 }
 
 // result returns nil unless the batch keeps one for the record.
-func (b *batch) result(record *journal.Record) *api.Result {
+func (b *batch) result(record *journal.Record) *verdict.Result {
 	if !b.detailed || record.Is(journal.Uncounted) {
 		return nil
 	}
-	at, found := slices.BinarySearchFunc(b.Results, record.Index, func(result api.Result, index int) int {
+	at, found := slices.BinarySearchFunc(b.Results, record.Index, func(result verdict.Result, index int) int {
 		return result.Index - index
 	})
 	if !found {

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -194,9 +195,9 @@ func (r *letterReader) finish(b *kudu.RowBuilder) (DeadLetter, error) {
 	}
 	letter := DeadLetter{
 		Stream: string(b.Cell(colStream)), ID: r.id, Time: time.UnixMicro(b.Int(colTime)).UTC(),
-		Code: string(b.Cell(colCode)), Operation: string(b.Cell(colOperation)), IsRow: b.Bool(colIsRow),
+		Reason: verdict.Reason{Code: string(b.Cell(colCode)), Column: string(texts[2]), Message: string(texts[3])}, Operation: string(b.Cell(colOperation)), IsRow: b.Bool(colIsRow),
 		Partition: int(b.Int(colPartition)), Index: int(b.Int(colIndex)),
-		Batch: string(texts[0]), Group: string(texts[1]), Column: string(texts[2]), Message: string(texts[3]), Record: texts[4],
+		Batch: string(texts[0]), Group: string(texts[1]), Record: texts[4],
 	}
 	if b.Cell(colSequence) != nil {
 		letter.Sequence = new(b.Int(colSequence))

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -20,8 +21,8 @@ var letterEpoch = time.Date(2026, 1, 2, 3, 4, 5, 6000, time.UTC)
 
 func letter(n int) DeadLetter {
 	return DeadLetter{
-		Stream: "orders", ID: fmt.Sprintf("%05d", n), Batch: fmt.Sprint("b-", n/2), Index: n, Code: "already_present",
-		Time: letterEpoch.Add(time.Duration(n) * time.Second), Message: "key already present", Record: fmt.Appendf(nil, `{"id":%d}`, n),
+		Stream: "orders", ID: fmt.Sprintf("%05d", n), Batch: fmt.Sprint("b-", n/2), Index: n, Reason: verdict.Reason{Code: "already_present", Message: "key already present"},
+		Time: letterEpoch.Add(time.Duration(n) * time.Second), Record: fmt.Appendf(nil, `{"id":%d}`, n),
 	}
 }
 

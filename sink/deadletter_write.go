@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -21,9 +21,7 @@ type DeadLetter struct {
 	Index     int
 	Partition int
 	Time      time.Time // kept to the microsecond
-	Code      string
-	Column    string
-	Message   string
+	verdict.Reason
 	Operation string
 	Group     string
 	Sequence  *int64
@@ -76,7 +74,7 @@ func (w *Writer) deliverLetters(ctx context.Context, flush *Flush, l lane, owner
 	switch {
 	case len(tableIDs) > 1:
 		return errors.New("the table was made again while dead letters were being written")
-	case verdicts.failure != nil && verdicts.failure.Code == api.CodeUnconfirmed:
+	case verdicts.failure != nil && verdicts.failure.Code == verdict.CodeUnconfirmed:
 		return errors.New("no answer is left for an earlier write of these dead letters")
 	case verdicts.failure != nil:
 		return explained{fmt.Errorf("the dead-letter table %q refuses a row: %s", flush.Table, verdicts.failure.Message)}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -84,7 +84,7 @@ func (d *delivery) round(ctx context.Context, s slice, failedRounds int) error {
 	}
 	if !d.flush.WaitForTablet {
 		for _, position := range homeless {
-			d.fail(Failure{Position: position, Code: api.CodeNoTablet, Message: "no range partition of the table covers this row"})
+			d.fail(Failure{Position: position, Reason: verdict.Reason{Code: verdict.CodeNoTablet, Message: "no range partition of the table covers this row"}})
 		}
 	}
 	if err := d.send(ctx, s, rows, batcher.Batches(), failedRounds); err != nil {

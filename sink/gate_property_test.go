@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/local/flowmix"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
@@ -223,18 +223,18 @@ func (s *simulation) startWriting(o *simulatedOwner) {
 func (s *simulation) finishWriting(o *simulatedOwner) {
 	o.writing, o.verdicts, o.awake = nil, &journal.Done{Number: o.started}, true
 	if s.disturbed && len(s.unsent) > 0 && s.random.IntN(8) == 0 {
-		o.verdicts.Failures = []journal.Failure{{Reason: journal.Reason{Code: api.CodeAlreadyPresent}}}
+		o.verdicts.Failures = []journal.Failure{{Reason: verdict.Reason{Code: verdict.CodeAlreadyPresent}}}
 	}
 }
 
 func (s *simulation) checkEnd() {
-	var load api.Load
+	var load stream.Stats
 	for _, o := range s.owners {
-		load.Add(o.state().Load(s.clock))
+		load.Add(o.state().Stats(s.clock))
 		s.require(!o.seat.holding && len(o.seat.gate.line) == 0 && o.seat.gate.holders == 0, "the gate is not free")
 	}
 	const all = simulatedGroups * simulatedOrders
 	s.require(load.Totals.Received == all && load.Unfinished() == 0, "stuck with %+v", load)
 	// Only a full waiting room may need a timeout to get going again.
-	s.require(s.tight || s.disturbed || load.Totals == api.Counts{Received: all, Written: all}, "ended with %+v", load.Totals)
+	s.require(s.tight || s.disturbed || load.Totals == verdict.Counts{Received: all, Written: all}, "ended with %+v", load.Totals)
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -22,7 +22,7 @@ const (
 func (a *attempt) appendFailures(failures []Failure, rows *projection, memory time.Duration) []Failure {
 	if a.err != nil {
 		for _, position := range a.batch.Positions() {
-			failures = append(failures, Failure{Position: position, Code: api.CodeUnconfirmed, Message: staleMessage})
+			failures = append(failures, Failure{Position: position, Reason: verdict.Reason{Code: verdict.CodeUnconfirmed, Message: staleMessage}})
 		}
 		return failures
 	}
@@ -32,7 +32,7 @@ func (a *attempt) appendFailures(failures []Failure, rows *projection, memory ti
 	for _, rowError := range a.rowErrors {
 		failure := rows.failure(rowError)
 		if repeated && mayHaveMetItself(failure.Code, rows.flush.Rows[failure.Position].Data.Op()) {
-			failure.Code, failure.Message = api.CodeUnconfirmed, metItselfMessage+failure.Message
+			failure.Code, failure.Message = verdict.CodeUnconfirmed, metItselfMessage+failure.Message
 		}
 		failures = append(failures, failure)
 	}
@@ -44,7 +44,7 @@ func (a *attempt) appendFailures(failures []Failure, rows *projection, memory ti
 
 // mayHaveMetItself reports whether applying a row twice can cause this failure.
 func mayHaveMetItself(code string, op kudu.Op) bool {
-	return code == api.CodeAlreadyPresent || code == api.CodeNotFound || code == api.CodeImmutableColumn && op == kudu.Upsert
+	return code == verdict.CodeAlreadyPresent || code == verdict.CodeNotFound || code == verdict.CodeImmutableColumn && op == kudu.Upsert
 }
 
 func (a *attempt) appendDoubled(failures []Failure, flush *Flush) []Failure {
@@ -54,7 +54,7 @@ func (a *attempt) appendDoubled(failures []Failure, flush *Flush) []Failure {
 	}
 	for _, position := range a.batch.Positions() {
 		if op := flush.Rows[position].Data.Op(); !failed[position] && (op == kudu.Insert || op == kudu.InsertIgnore) {
-			failures = append(failures, Failure{Position: position, Code: api.CodeUnconfirmed, Message: doubledMessage})
+			failures = append(failures, Failure{Position: position, Reason: verdict.Reason{Code: verdict.CodeUnconfirmed, Message: doubledMessage}})
 		}
 	}
 	return failures
@@ -66,21 +66,21 @@ func hasAutoIncrement(schema *kudu.Schema) bool {
 
 // failure gives one of Kudu's row errors its code and column.
 func (p *projection) failure(rowError kudu.RowError) Failure {
-	failure := Failure{Position: rowError.Position, Code: api.CodeRejected, Message: rowError.Message}
+	failure := Failure{Position: rowError.Position, Reason: verdict.Reason{Code: verdict.CodeRejected, Message: rowError.Message}}
 	switch rowError.Code {
 	case kudu.RowAlreadyPresent:
-		failure.Code = api.CodeAlreadyPresent
+		failure.Code = verdict.CodeAlreadyPresent
 	case kudu.RowNotFound:
-		failure.Code = api.CodeNotFound
+		failure.Code = verdict.CodeNotFound
 	case kudu.RowImmutable:
-		failure.Code, failure.Column = api.CodeImmutableColumn, namedColumn(p.table, rowError.Message)
+		failure.Code, failure.Column = verdict.CodeImmutableColumn, namedColumn(p.table, rowError.Message)
 	case kudu.RowInvalid:
 		if misfit := p.misfits[rowError.Position]; misfit != nil {
 			return refusal(rowError.Position, misfit)
 		}
-		failure.Code, failure.Column = api.CodeInvalidValue, namedColumn(p.table, rowError.Message)
+		failure.Code, failure.Column = verdict.CodeInvalidValue, namedColumn(p.table, rowError.Message)
 		if strings.HasPrefix(rowError.Message, "No value provided") || strings.HasPrefix(rowError.Message, "No fields updated") {
-			failure.Code = api.CodeMissingColumn
+			failure.Code = verdict.CodeMissingColumn
 		}
 	default:
 	}
@@ -126,14 +126,14 @@ func refusal(position int, err error) Failure {
 	var unknown *unknownColumnError
 	switch {
 	case errors.As(err, &unknown):
-		return Failure{position, api.CodeUnknownField, unknown.name, unknown.Error()}
+		return Failure{Position: position, Reason: verdict.Reason{Code: verdict.CodeUnknownField, Column: unknown.name, Message: unknown.Error()}}
 	case errors.Is(err, errors.ErrUnsupported):
-		return Failure{position, api.CodeInvalidOperation, "", err.Error()}
+		return Failure{Position: position, Reason: verdict.Reason{Code: verdict.CodeInvalidOperation, Message: err.Error()}}
 	case !errors.As(err, &column):
-		return Failure{position, api.CodeInvalidRecord, "", err.Error()}
+		return Failure{Position: position, Reason: verdict.Reason{Code: verdict.CodeInvalidRecord, Message: err.Error()}}
 	case column.Missing:
-		return Failure{position, api.CodeMissingColumn, column.Column, column.Reason}
+		return Failure{Position: position, Reason: verdict.Reason{Code: verdict.CodeMissingColumn, Column: column.Column, Message: column.Reason}}
 	default:
-		return Failure{position, api.CodeInvalidValue, column.Column, column.Reason}
+		return Failure{Position: position, Reason: verdict.Reason{Code: verdict.CodeInvalidValue, Column: column.Column, Message: column.Reason}}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -44,9 +45,7 @@ type Flush struct {
 // Failure is the verdict of a row that was not written, or cannot be confirmed.
 type Failure struct {
 	Position int // in Flush.Rows
-	Code     string
-	Column   string // empty unless one column is to blame
-	Message  string
+	verdict.Reason
 }
 
 // Verdicts settles rows of a flush. Those without a Failure were written.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/load"
 	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/terminal"
-	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 const (
@@ -73,7 +73,7 @@ func (p *loadProgress) retrying(err error) {
 type loadSummary struct {
 	Stream string `json:"stream"`
 	DryRun bool   `json:"dry_run,omitempty"`
-	api.Counts
+	verdict.Counts
 	Files []load.Report `json:"files"`
 }
 
@@ -82,7 +82,7 @@ func (s *loadSummary) add(report load.Report) {
 	s.Files = append(s.Files, report)
 }
 
-func (s *loadSummary) describe(counts api.Counts) string {
+func (s *loadSummary) describe(counts verdict.Counts) string {
 	if s.DryRun {
 		return fmt.Sprintf("%s: %s valid, %s invalid (a dry run: nothing was written)",
 			countOf(counts.Received, "record"), commas(counts.Received-counts.Failed), commas(counts.Failed))

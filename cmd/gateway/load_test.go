@@ -12,11 +12,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/load"
-	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 type loadResult struct {
-	api.Counts
+	verdict.Counts
 	Files []load.Report
 }
 
@@ -86,7 +86,7 @@ func TestLoadCountsEveryFailureAndListsTheFirst(t *testing.T) {
 	file := u.file("a.json", numbers(2000))
 	result := parse[loadResult](u, u.fails("1,873 records failed", "load", u.name, file, "--batch-records", "50", "--parallel", "8", "--max-listed", "2", "--json"))
 	report := result.Files[0]
-	if result.Counts != (api.Counts{Received: 2000, Written: 127, Failed: 1873}) || !cmp.Equal(report.Codes, map[string]int{"invalid_value": 1873}) ||
+	if result.Counts != (verdict.Counts{Received: 2000, Written: 127, Failed: 1873}) || !cmp.Equal(report.Codes, map[string]int{"invalid_value": 1873}) ||
 		len(report.Failures) != 2 || report.Failures[0].Line != 128 || report.Failures[1].Line != 129 {
 		t.Errorf("got %+v", result)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/terminal"
 	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 // printer writes a command's result, made safe for terminals.
@@ -94,7 +95,7 @@ func timeOrDash(t *time.Time) string {
 }
 
 // describeCounts gives the number written, and each other verdict that occurred.
-func describeCounts(counts api.Counts) string {
+func describeCounts(counts verdict.Counts) string {
 	parts := []string{commas(counts.Written) + " written"}
 	for _, other := range []struct {
 		count int

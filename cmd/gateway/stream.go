@@ -11,6 +11,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/terminal"
 	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 func newStreamCommand() *cobra.Command {
@@ -151,7 +152,7 @@ func (r *remote) streamFlush() *cobra.Command {
 			}
 			err = show(&r.printer, flushed, func() {
 				r.recordErrors(flushed.Errors)
-				r.linef("Flushed %s: %s.", args[0], describeCounts(api.Counts{Written: flushed.Written, Failed: flushed.Failed, Queued: flushed.Queued}))
+				r.linef("Flushed %s: %s.", args[0], describeCounts(verdict.Counts{Written: flushed.Written, Failed: flushed.Failed, Queued: flushed.Queued}))
 			})
 			switch {
 			case flushed.Failed > 0:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/client"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
 const maxPage = 1000
@@ -55,7 +56,7 @@ func (r *remote) streamGroups() *cobra.Command {
 	command := &cobra.Command{
 		Use: "groups STREAM", Short: "List order groups and counters", Args: argumentCount(1, 1),
 		RunE: r.run(func(ctx context.Context, args []string) error {
-			groups, next, err := collectPages(page, func(limit int, after string) ([]api.Group, string, error) {
+			groups, next, err := collectPages(page, func(limit int, after string) ([]stream.GroupState, string, error) {
 				page, err := r.Groups(ctx, args[0], client.GroupFilter{Stalled: stalled, Limit: limit, After: after})
 				return page.Groups, page.Next, err
 			})
@@ -73,7 +74,7 @@ func (r *remote) streamGroups() *cobra.Command {
 	return command
 }
 
-func (r *remote) groupTable(groups ...api.Group) {
+func (r *remote) groupTable(groups ...stream.GroupState) {
 	var rows [][]string
 	for _, g := range groups {
 		name := g.Group
@@ -104,7 +105,7 @@ func (r *remote) streamReset() *cobra.Command {
 	})
 }
 
-type groupAction func(*client.Client, context.Context, string, api.GroupChange) (api.Group, error)
+type groupAction func(*client.Client, context.Context, string, api.GroupChange) (stream.GroupState, error)
 
 func (r *remote) groupChange(action groupAction, toHelp string, command *cobra.Command) *cobra.Command {
 	var change api.GroupChange

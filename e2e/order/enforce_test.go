@@ -7,6 +7,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/client"
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 const briefWait = `"wait_timeout": "50ms"`
@@ -14,10 +15,10 @@ const briefWait = `"wait_timeout": "50ms"`
 func TestARecordWaitsForItsTurnAcrossRequestsAndFlushes(t *testing.T) {
 	f := shared(t).stream(t, ordered(), `"flush": {"batch_size": 2, "max_wait": "1m"}`)
 	early := f.leave("A5 A1 B2 A3 A4")
-	equal(t, early.Counts, api.Counts{Received: 5, Written: 1, Waiting: 4})
+	equal(t, early.Counts, verdict.Counts{Received: 5, Written: 1, Waiting: 4})
 	equal(t, f.applied(), "A1")
 	f.write("B1 A2")
-	equal(t, f.final(early).Counts, api.Counts{Received: 5, Written: 5})
+	equal(t, f.final(early).Counts, verdict.Counts{Received: 5, Written: 5})
 	equal(t, f.applied(), "A1 A2 A3 A4 A5 B1 B2")
 }
 
@@ -56,14 +57,14 @@ func TestWithoutAGroupTheStreamIsOne(t *testing.T) {
 
 func TestTheMaximumClosesAGroup(t *testing.T) {
 	f := shared(t).stream(t, ordered(`"maximum": 2`))
-	f.fail("A3 A2 A1 A2", api.CodeAboveMaximum, api.CodeSkipped)
+	f.fail("A3 A2 A1 A2", verdict.CodeAboveMaximum, verdict.CodeSkipped)
 	equal(t, f.applied(), "A1 A2")
 }
 
 func TestAnInvalidRecordUsesUpItsNumberOnlyIfItHasOne(t *testing.T) {
 	f := shared(t).stream(t, ordered())
 	f.fail(`A3 {"g": "A", "n": 2, "surprise": 1} {"g": "A"} {"g": " ", "n": 1} A1`,
-		api.CodeUnknownField, api.CodeInvalidOrder, api.CodeInvalidGroup)
+		verdict.CodeUnknownField, verdict.CodeInvalidOrder, verdict.CodeInvalidGroup)
 	equal(t, f.applied(), "A1 A3")
 }
 
@@ -72,17 +73,17 @@ func TestOnTimeoutOvertake(t *testing.T) {
 	batch := records("A6 A1 A3 A4")
 	batch.Wait, batch.AllResults = gatewaytest.Patience/2, true
 	answer := f.post(batch, http.StatusOK)
-	equal(t, answer.Counts, api.Counts{Received: 4, Written: 4, Overtook: 2})
+	equal(t, answer.Counts, verdict.Counts{Received: 4, Written: 4, Overtook: 2})
 	for i, want := range []bool{true, false, true, false} {
-		equal(t, answer.Results[i], api.Result{Index: i, Status: api.StatusWritten, Overtook: want})
+		equal(t, answer.Results[i], verdict.Result{Index: i, Status: verdict.StatusWritten, Overtook: want})
 	}
-	f.fail("A2", api.CodeSkipped)
+	f.fail("A2", verdict.CodeSkipped)
 	equal(t, f.applied(), "A1 A3 A4 A6")
 }
 
 func TestOnTimeoutFailKeepsTheExpectedNumber(t *testing.T) {
 	f := shared(t).stream(t, ordered(briefWait, `"on_timeout": "fail"`), background)
-	equal(t, codesOf(f.final(f.leave("A1 A3"))), []string{api.CodeWaitTimeout})
+	equal(t, codesOf(f.final(f.leave("A1 A3"))), []string{verdict.CodeWaitTimeout})
 	equal(t, f.deadLetters(1)[0].Group, "A")
 	f.final(f.leave("A2 A3"))
 	equal(t, f.applied(), "A1 A2 A3")
@@ -101,7 +102,7 @@ func TestOnTimeoutHoldOutlastsBothTimeouts(t *testing.T) {
 
 func TestOnSkippedDropLeavesNoDeadLetter(t *testing.T) {
 	f := shared(t).stream(t, ordered(`"on_skipped": "drop"`))
-	equal(t, f.write("A0 A2 A2 A1 A1").Counts, api.Counts{Received: 5, Written: 2, Skipped: 3})
+	equal(t, f.write("A0 A2 A2 A1 A1").Counts, verdict.Counts{Received: 5, Written: 2, Skipped: 3})
 	equal(t, f.status().DeadLettersQueued, 0)
 	f.deadLetters(0)
 	equal(t, f.applied(), "A1 A2")
@@ -109,7 +110,7 @@ func TestOnSkippedDropLeavesNoDeadLetter(t *testing.T) {
 
 func TestASkippedRecordIsReplayedWithoutWaiting(t *testing.T) {
 	f := shared(t).stream(t, ordered(`"initial": 5`))
-	equal(t, f.fail("A5 A4", api.CodeSkipped).Counts, api.Counts{Received: 2, Written: 1, Skipped: 1})
+	equal(t, f.fail("A5 A4", verdict.CodeSkipped).Counts, verdict.Counts{Received: 2, Written: 1, Skipped: 1})
 	f.deadLetters(1)
 	equal(t, must(f.gateway.ReplayDeadLetters(t.Context(), f.name, client.DeadLetterFilter{}))(t).Replayed, 1)
 	f.write("A6")

@@ -9,13 +9,15 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/client"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
-func (f *fixture) advance(change api.GroupChange) (api.Group, error) {
+func (f *fixture) advance(change api.GroupChange) (stream.GroupState, error) {
 	return f.gateway.AdvanceGroup(f.t.Context(), f.name, change)
 }
 
-func (f *fixture) reset(change api.GroupChange) (api.Group, error) {
+func (f *fixture) reset(change api.GroupChange) (stream.GroupState, error) {
 	return f.gateway.ResetGroup(f.t.Context(), f.name, change)
 }
 
@@ -60,11 +62,11 @@ func TestAStuckGroupIsFoundAndAdvanced(t *testing.T) {
 		t.Errorf("waiting since %s, but sent at %s", since, before)
 	}
 	stuck[0].WaitingSince, stuck[0].Partition = nil, 0
-	equal(t, stuck, []api.Group{{Group: "A", Expected: new(int64(2)), Lowest: new(int64(4)), Waiting: 3}})
+	equal(t, stuck, []stream.GroupState{{Group: "A", Expected: new(int64(2)), Lowest: new(int64(4)), Waiting: 3}})
 
 	equal(t, *must(f.advance(api.GroupChange{Group: "A"}))(t).Expected, 6)
 	equal(t, *must(f.advance(to("A", 20)))(t).Expected, 20)
-	equal(t, f.final(early).Counts, api.Counts{Received: 5, Written: 5, Overtook: 2})
+	equal(t, f.final(early).Counts, verdict.Counts{Received: 5, Written: 5, Overtook: 2})
 	equal(t, f.applied(), "A1 A4 A5 A8 B1")
 
 	_, err := f.advance(to("A", 3))
@@ -101,7 +103,7 @@ func TestACounterIsRaisedButNeverLowered(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := shared(t).stream(t, settings...)
-			raise := func(group string, number int64) (api.Group, error) {
+			raise := func(group string, number int64) (stream.GroupState, error) {
 				return f.advance(api.GroupChange{Group: group, To: &number, Counter: name == "with enforce_order"})
 			}
 			f.write("A1")
@@ -129,7 +131,7 @@ func TestWithARoutingKeyOnlyACounterInUseCanBeRaised(t *testing.T) {
 
 func TestAPlainStreamHasNoGroups(t *testing.T) {
 	f := shared(t).stream(t)
-	equal(t, f.groups(client.GroupFilter{}), api.Groups{Groups: []api.Group{}})
+	equal(t, f.groups(client.GroupFilter{}), api.Groups{Groups: []stream.GroupState{}})
 	_, err := f.advance(to("A", 1))
 	refused(t, err, http.StatusConflict, "neither enforce_order nor sequence")
 }

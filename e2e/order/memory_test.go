@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/client"
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
 	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -38,7 +38,7 @@ func TestManualStreamsThatFillAPartitionTogetherAreFlushed(t *testing.T) {
 
 	send(roundsThatFit)
 	for _, f := range streams {
-		equal(t, f.status().Totals, api.Counts{Received: roundsThatFit * perRequest, Queued: roundsThatFit * perRequest})
+		equal(t, f.status().Totals, verdict.Counts{Received: roundsThatFit * perRequest, Queued: roundsThatFit * perRequest})
 	}
 	send(rounds - roundsThatFit)
 	for _, f := range streams {
@@ -70,5 +70,5 @@ func TestNothingTimesOutWhileOtherStreamsKeepTheAwaitedRecordOut(t *testing.T) {
 	// A stream without a queue is let in, and shows that the time is up.
 	running := s.stream(t, ordered(briefWait), background, singleNode)
 	equal(t, running.final(running.leave("A3")).Overtook, 1)
-	equal(t, f.status().Totals, api.Counts{Received: 2, Queued: 1, Waiting: 1})
+	equal(t, f.status().Totals, verdict.Counts{Received: 2, Queued: 1, Waiting: 1})
 }

@@ -4,8 +4,9 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/client"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -35,10 +36,10 @@ func TestEachGroupCountsForItselfAndARetryGetsTheSameNumbers(t *testing.T) {
 
 func TestAStreamWideCounterSkipsNoNumberForAnInvalidRecord(t *testing.T) {
 	f := shared(t).stream(t, `"sequence": {"column": "seq", "start": 100}`)
-	f.fail(`C1 {"g": "B", "n": "bad"} A1`, api.CodeInvalidValue)
+	f.fail(`C1 {"g": "B", "n": "bad"} A1`, verdict.CodeInvalidValue)
 	f.write("B1")
 	equal(t, spell(f.rows()), "C1#100 A1#101 B1#102")
-	equal(t, f.groups(client.GroupFilter{}).Groups, []api.Group{{NextSequence: new(int64(103))}})
+	equal(t, f.groups(client.GroupFilter{}).Groups, []stream.GroupState{{NextSequence: new(int64(103))}})
 }
 
 func TestNumbersFollowTheEnforcedOrder(t *testing.T) {
@@ -58,7 +59,7 @@ func TestASequenceCanBeAKeyAndPartitionColumn(t *testing.T) {
 	})
 	t.Run("range", func(t *testing.T) {
 		f := shared(t).streamOn(t, kudu.TableSpec{Columns: columns, RangeColumns: []string{"seq"}, Ranges: []kudu.Range{span(1, 2), span(3, 9)}}, counted)
-		f.fail("A7 A8 A9", api.CodeNoTablet)
+		f.fail("A7 A8 A9", verdict.CodeNoTablet)
 		equal(t, f.applied(), "A7#1 A9#3")
 		equal(t, *f.deadLetters(1)[0].Sequence, 2)
 		f.addRange(2, 3)
@@ -71,12 +72,12 @@ func TestASequenceCanBeAKeyAndPartitionColumn(t *testing.T) {
 func TestANumberThatOutgrowsItsColumnIsADeadLetter(t *testing.T) {
 	table := kudu.TableSpec{Columns: []kudu.Column{groupKey, orderKey, {Name: "seq", Type: kudu.Int8}}}
 	f := shared(t).streamOn(t, table, `"sequence": {"column": "seq", "start": 127}`)
-	f.fail("A1 A2", api.CodeInvalidValue)
+	f.fail("A1 A2", verdict.CodeInvalidValue)
 	equal(t, f.applied(), "A1#127")
 }
 
 func TestAProducerCannotSetTheSequenceColumn(t *testing.T) {
 	f := shared(t).stream(t, counted)
-	f.fail(`{"g": "A", "n": 1, "seq": 50} A2`, api.CodeInvalidValue)
+	f.fail(`{"g": "A", "n": 1, "seq": 50} A2`, verdict.CodeInvalidValue)
 	equal(t, f.applied(), "A2#1")
 }

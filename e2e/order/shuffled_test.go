@@ -11,11 +11,11 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/client"
 	"github.com/kudugateway/kudu-gateway/internal/local/flowmix"
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
 	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 // shuffled returns requests that hold the orders from 0 of each group, shuffled within windows.
@@ -62,7 +62,7 @@ func (f *fixture) produce(clients []*client.Client, batches []client.Batch, sent
 // checkGroups wants each record once and, where the stream asks for it, in order and numbered without a gap.
 func (f *fixture) checkGroups(groups, orders int, inOrder, numbered bool) {
 	f.t.Helper()
-	eventually(f.t, api.Counts{Received: groups * orders, Written: groups * orders}, func() api.Counts { return f.status().Totals })
+	eventually(f.t, verdict.Counts{Received: groups * orders, Written: groups * orders}, func() verdict.Counts { return f.status().Totals })
 	applied := map[string][]int64{}
 	for _, r := range f.rows() {
 		if applied[r.group] = append(applied[r.group], r.order); numbered && r.seq != int64(len(applied[r.group])) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/client"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -33,11 +33,11 @@ func TestAPausedStreamAcceptsButNeitherWritesNorTimesOut(t *testing.T) {
 	early := f.leave("A1 A3")
 	// The same records, sent later to a stream that runs, show that the time is up.
 	equal(t, running.final(running.leave("A1 A3")).Overtook, 1)
-	equal(t, f.status().Totals, api.Counts{Received: 2, Queued: 1, Waiting: 1})
+	equal(t, f.status().Totals, verdict.Counts{Received: 2, Queued: 1, Waiting: 1})
 	f.leave("A2")
 	equal(t, f.applied(), "")
 	equal(t, must(f.gateway.Resume(t.Context(), f.name))(t).Status.Paused, false)
-	equal(t, f.final(early).Counts, api.Counts{Received: 2, Written: 2})
+	equal(t, f.final(early).Counts, verdict.Counts{Received: 2, Written: 2})
 	equal(t, f.applied(), "A1 A2 A3")
 }
 
@@ -47,12 +47,12 @@ func TestOnErrorPauseStopsAtTheFirstRejectedRow(t *testing.T) {
 	answer := must(f.gateway.Send(t.Context(), f.name, records("A1 A1 A2 A2 A3")))(t)
 	for stop, want := range []string{"A1", "A1 A2"} {
 		f.deadLetters(stop + 1)
-		f.awaitStall(api.CodeAlreadyPresent)
+		f.awaitStall(verdict.CodeAlreadyPresent)
 		equal(t, f.applied(), want)
 		equal(t, f.status().Totals.Queued, 3-2*stop)
 		must(f.gateway.Resume(t.Context(), f.name))(t)
 	}
-	equal(t, f.final(answer).Counts, api.Counts{Received: 5, Written: 3, Failed: 2})
+	equal(t, f.final(answer).Counts, verdict.Counts{Received: 5, Written: 3, Failed: 2})
 	equal(t, f.status().Stall, "")
 }
 
@@ -67,7 +67,7 @@ func TestOnNoTabletWaitKeepsRowsUntilTheirRangeIsAdded(t *testing.T) {
 	f.addRange(10, 20)
 	f.final(later)
 	equal(t, f.applied(), "A1#2 A2#3 A15#1")
-	equal(t, f.status().Totals, api.Counts{Received: 3, Written: 3})
+	equal(t, f.status().Totals, verdict.Counts{Received: 3, Written: 3})
 	equal(t, f.status().Stall, "")
 }
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 func compressed(t *testing.T, text string, open func(io.Writer) (io.WriteCloser, error)) string {
@@ -140,7 +140,7 @@ func TestABrokenBodyWritesNothing(t *testing.T) {
 	s.write(text, "Content-Encoding", "br").refused(http.StatusUnsupportedMediaType, "gzip, zstd")
 	s.write(text, "Content-Type", "application/xml").refused(http.StatusUnsupportedMediaType, "application/avro")
 	s.write("id,name\n1,a\n").refused(http.StatusUnsupportedMediaType, "text/csv")
-	if totals := s.status().Totals; totals != (api.Counts{}) {
+	if totals := s.status().Totals; totals != (verdict.Counts{}) {
 		t.Errorf("the stream counts %+v", totals)
 	}
 	s.holds()

@@ -9,6 +9,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
 	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -49,7 +50,7 @@ func TestAKillBetweenKudusAnswerAndItsRecordKeepsTheVerdicts(t *testing.T) {
 	s.holds(peopleRows(0, 19)...)
 
 	s.restart()
-	s.receipt(batch).counts(http.StatusOK, api.Counts{Written: 9, Failed: 1}, "0 already_present")
+	s.receipt(batch).counts(http.StatusOK, verdict.Counts{Written: 9, Failed: 1}, "0 already_present")
 	s.holds(peopleRows(0, 19)...)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -38,14 +39,14 @@ func TestBackgroundModeHasEveryVerdictInTheReceipt(t *testing.T) {
 	s := shared(t).stream(`"flush": {"mode": "AUTO_FLUSH_BACKGROUND", "interval": "50ms"}`)
 	reply := s.post("", mixedBatch)
 	reply.is(http.StatusMultiStatus)
-	s.call(http.MethodGet, reply.Header.Get("Location")+"?"+untilFinal, "").counts(http.StatusOK, api.Counts{Written: 3, Failed: 3}, mixedErrors...)
+	s.call(http.MethodGet, reply.Header.Get("Location")+"?"+untilFinal, "").counts(http.StatusOK, verdict.Counts{Written: 3, Failed: 3}, mixedErrors...)
 	s.holds(mixedRows...)
 	s.write(people(10, 12)).written(2)
 }
 
 func TestManualModeWritesOnlyWhenAsked(t *testing.T) {
 	s := shared(t).stream(manual)
-	batch := s.post("", mixedBatch).counts(http.StatusMultiStatus, api.Counts{Queued: 4, Failed: 2}, mixedErrors[1:]...).Batch
+	batch := s.post("", mixedBatch).counts(http.StatusMultiStatus, verdict.Counts{Queued: 4, Failed: 2}, mixedErrors[1:]...).Batch
 	s.post("wait=100ms", people(10, 12)).queued(2)
 	s.holds()
 
@@ -54,7 +55,7 @@ func TestManualModeWritesOnlyWhenAsked(t *testing.T) {
 		!slices.Equal(verdicts(flushed.Errors), mixedErrors[:1]) || flushed.Errors[0].Batch != batch {
 		t.Errorf("the flush answered %+v", flushed)
 	}
-	s.receipt(batch).counts(http.StatusOK, api.Counts{Written: 3, Failed: 3}, mixedErrors...)
+	s.receipt(batch).counts(http.StatusOK, verdict.Counts{Written: 3, Failed: 3}, mixedErrors...)
 	if idle := parse[api.Flushed](s.flush(), http.StatusOK); idle.Written != 0 {
 		t.Errorf("a flush of nothing answered %+v", idle)
 	}
@@ -72,7 +73,7 @@ func TestBatchSizeCountsRowsAcrossRequests(t *testing.T) {
 			s.holds()
 			second := parse[api.Receipt](s.post("", people(3, 7)), http.StatusAccepted).Batch
 			s.receipt(first).written(3)
-			s.call(http.MethodGet, s.path+"/batches/"+second, "").counts(http.StatusOK, api.Counts{Written: 2, Queued: 2})
+			s.call(http.MethodGet, s.path+"/batches/"+second, "").counts(http.StatusOK, verdict.Counts{Written: 2, Queued: 2})
 			s.holds(peopleRows(0, 5)...)
 			s.write(people(7, 10)).written(3)
 			s.await(func(status api.StreamStatus) bool { return status.Flushes == 2 && status.Totals.Written == 10 })
@@ -103,9 +104,9 @@ func TestNoCapDropsAnError(t *testing.T) {
 func TestAllResultsListEveryRecord(t *testing.T) {
 	s := shared(t).stream("")
 	receipt := s.post("results=all&"+untilFinal, mixedBatch).failed(3, mixedErrors...)
-	var want []api.Result
+	var want []verdict.Result
 	for index, status := range []string{"written", "failed", "failed", "written", "failed", "written"} {
-		want = append(want, api.Result{Index: index, Status: status})
+		want = append(want, verdict.Result{Index: index, Status: status})
 	}
 	later := parse[api.Receipt](s.call(http.MethodGet, s.path+"/batches/"+receipt.Batch+"?results=all", ""), http.StatusOK)
 	if !slices.Equal(receipt.Results, want) || !slices.Equal(later.Results, want) {

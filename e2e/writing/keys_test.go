@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 const keyHeader = "Idempotency-Key"
@@ -45,7 +45,7 @@ func TestLocationFindsTheReceiptOfAnyKey(t *testing.T) {
 	for id, key := range []string{"files/2026 a.avro#3?x=%41", "서울+<b>", "..", "a//b/"} {
 		reply := s.post("", people(id, id+1), keyHeader, key)
 		reply.queued(1)
-		if batch := s.call(http.MethodGet, reply.Header.Get("Location"), "").counts(http.StatusOK, api.Counts{Queued: 1}).Batch; batch != key {
+		if batch := s.call(http.MethodGet, reply.Header.Get("Location"), "").counts(http.StatusOK, verdict.Counts{Queued: 1}).Batch; batch != key {
 			t.Errorf("the receipt of %q names %q", key, batch)
 		}
 	}

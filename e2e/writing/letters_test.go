@@ -11,6 +11,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -30,7 +31,7 @@ func (s target) hasLetters(query string, want ...string) {
 	s.t.Helper()
 	var errors []api.RecordError
 	for _, letter := range s.letters(query) {
-		errors = append(errors, api.RecordError{Index: letter.Index, Code: letter.Code, Column: letter.Column})
+		errors = append(errors, api.RecordError{Index: letter.Index, Reason: verdict.Reason{Code: letter.Code, Column: letter.Column}})
 	}
 	if got := slices.Sorted(slices.Values(verdicts(errors))); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 		s.t.Fatalf("?%s lists %q, want %q", query, got, want)
@@ -38,7 +39,7 @@ func (s target) hasLetters(query string, want ...string) {
 }
 
 // replay checks a replay's counts. A row that a slow machine leaves queued counts as written.
-func (s target) replay(query, body string, want api.Counts) api.Replayed {
+func (s target) replay(query, body string, want verdict.Counts) api.Replayed {
 	s.t.Helper()
 	s.settle()
 	got := parse[api.Replayed](s.call(http.MethodPost, s.path+"/dead-letters/replay?"+query, body), http.StatusOK)
@@ -113,16 +114,16 @@ func TestAReplayWritesWhatHasBeenMended(t *testing.T) {
 	s.write("id,name\n2,p2\n", "Content-Type", csvType).failed(0, "0 unknown_field name")
 	s.write(personFile(t, "null", 3, 4)).failed(0, "0 unknown_field name")
 	before := s.letters("")
-	if s.replay("", "", api.Counts{Failed: 4}); !slices.EqualFunc(s.letters(""), before, func(a, b api.DeadLetter) bool { return a.ID == b.ID }) {
+	if s.replay("", "", verdict.Counts{Failed: 4}); !slices.EqualFunc(s.letters(""), before, func(a, b api.DeadLetter) bool { return a.ID == b.ID }) {
 		t.Fatal("records that are still invalid did not keep their dead letters")
 	}
 
 	s.alter(kudu.AddColumn(kudu.Column{Name: "name", Type: kudu.String, Nullable: true}))
 	s.awaitValid(`{"people": [{"id": 0, "name": ""}]}`)
-	s.replay("", `{"ids": []}`, api.Counts{})
-	s.replay("batch=unknown", `{"ids": null, "batch": ""}`, api.Counts{})
-	s.replay("limit=1", `{"code": "unknown_field"}`, api.Counts{Written: 1})
-	got := s.replay("", "", api.Counts{Written: 2, Failed: 1})
+	s.replay("", `{"ids": []}`, verdict.Counts{})
+	s.replay("batch=unknown", `{"ids": null, "batch": ""}`, verdict.Counts{})
+	s.replay("limit=1", `{"code": "unknown_field"}`, verdict.Counts{Written: 1})
+	got := s.replay("", "", verdict.Counts{Written: 2, Failed: 1})
 	if got.Replayed != 2 || got.Errors[0].Batch != "json" || got.Errors[0].Index != 1 {
 		t.Errorf("the replay answered %+v", got)
 	}
@@ -136,17 +137,17 @@ func TestRowsThatKuduRejectedAreReplayedWithAnotherOperation(t *testing.T) {
 	s.write(strings.ReplaceAll(people(0, count), `"p`, `"old`)).written(count)
 	s.write(`{"id": "bad"}`+people(0, count), keyHeader, "again").is(http.StatusMultiStatus)
 
-	got := s.replay("", "", api.Counts{Failed: count + 1})
+	got := s.replay("", "", verdict.Counts{Failed: count + 1})
 	var indexes []int
 	for _, failure := range got.Errors {
-		if indexes = append(indexes, failure.Index); failure.Batch != "again" || (failure.Code == api.CodeInvalidValue) != (failure.Index == 0) {
+		if indexes = append(indexes, failure.Index); failure.Batch != "again" || (failure.Code == verdict.CodeInvalidValue) != (failure.Index == 0) {
 			t.Fatalf("the replay reports %+v", failure)
 		}
 	}
 	if slices.Sort(indexes); len(slices.Compact(indexes)) != count+1 || len(s.letters("limit=1000")) != count+1 {
 		t.Fatalf("a replay that failed again lost or doubled records")
 	}
-	s.replay("operation=upsert&code=already_present", "", api.Counts{Written: count})
+	s.replay("operation=upsert&code=already_present", "", verdict.Counts{Written: count})
 	s.hasLetters("", "0 invalid_value id")
 	s.holds(peopleRows(0, count)...)
 }
@@ -160,6 +161,6 @@ func TestAReplayedChangeOfKeyDeletesTheOldRow(t *testing.T) {
 	}
 	s.write(events).is(http.StatusMultiStatus)
 	s.put(`"envelope": "debezium", "unknown_fields": "ignore", ` + patientSync).is(http.StatusOK)
-	s.replay("", "", api.Counts{Written: 8})
+	s.replay("", "", verdict.Counts{Written: 8})
 	s.holds(peopleRows(8, 16)...)
 }

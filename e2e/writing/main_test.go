@@ -15,6 +15,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
 	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -222,7 +223,7 @@ func (a answer) is(status int) {
 
 // counts checks a receipt's status and counts, of which Received is worked out, and
 // its errors, each as "index code" or "index code column".
-func (a answer) counts(status int, want api.Counts, errors ...string) api.Receipt {
+func (a answer) counts(status int, want verdict.Counts, errors ...string) api.Receipt {
 	a.t.Helper()
 	receipt := parse[api.Receipt](a, status)
 	want.Received = want.Written + want.Failed + want.Skipped + want.Unconfirmed + want.Queued + want.Waiting
@@ -234,17 +235,17 @@ func (a answer) counts(status int, want api.Counts, errors ...string) api.Receip
 
 func (a answer) written(count int) api.Receipt {
 	a.t.Helper()
-	return a.counts(http.StatusOK, api.Counts{Written: count})
+	return a.counts(http.StatusOK, verdict.Counts{Written: count})
 }
 
 func (a answer) queued(count int) api.Receipt {
 	a.t.Helper()
-	return a.counts(http.StatusAccepted, api.Counts{Queued: count})
+	return a.counts(http.StatusAccepted, verdict.Counts{Queued: count})
 }
 
 func (a answer) failed(written int, errors ...string) api.Receipt {
 	a.t.Helper()
-	return a.counts(http.StatusMultiStatus, api.Counts{Written: written, Failed: len(errors)}, errors...)
+	return a.counts(http.StatusMultiStatus, verdict.Counts{Written: written, Failed: len(errors)}, errors...)
 }
 
 // refused checks that the whole request was refused, and that the cause is named.

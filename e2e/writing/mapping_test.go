@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -87,8 +88,8 @@ func TestDebeziumEventsKeepTheTableInStep(t *testing.T) {
 	s.write(event("u", "null", `{"id": 100, "name": "__debezium_unavailable_value", "age": 3}`)+
 		event("d", `{"id": 101}`, "null")+"null\n"+event("d", `{"id": 999}`, "null")+event("t", "null", "null")+
 		`{"schema": null, "payload": `+event("r", "null", `{"id": 1, "name": "wrapped"}`)+"}").
-		counts(http.StatusMultiStatus, api.Counts{Written: 4, Skipped: 1, Failed: 1}, "4 invalid_operation")
-	s.write("", "Content-Type", "application/json").counts(http.StatusOK, api.Counts{Skipped: 1})
+		counts(http.StatusMultiStatus, verdict.Counts{Written: 4, Skipped: 1, Failed: 1}, "4 invalid_operation")
+	s.write("", "Content-Type", "application/json").counts(http.StatusOK, verdict.Counts{Skipped: 1})
 	s.holds(append(want[2:], person(100, "moved", "3"), person(1, "wrapped", "NULL"))...)
 }
 
@@ -108,11 +109,11 @@ func TestDebeziumsSchemaGivesValuesTheirMeaning(t *testing.T) {
 
 func TestADryRunJudgesButAcceptsNothing(t *testing.T) {
 	s := shared(t).stream(`"unknown_fields": "add_columns"`)
-	if !s.post("dry_run=true", mixedBatch).counts(http.StatusMultiStatus, api.Counts{Queued: 4, Failed: 2}, mixedErrors[1:]...).DryRun {
+	if !s.post("dry_run=true", mixedBatch).counts(http.StatusMultiStatus, verdict.Counts{Queued: 4, Failed: 2}, mixedErrors[1:]...).DryRun {
 		t.Error("the receipt does not say that it is a dry run")
 	}
 	s.post("dry_run=true", `{"id": 1, "name": "a", "new": 1} {"id": 2, "name": "b", "new": "text"}`).
-		counts(http.StatusMultiStatus, api.Counts{Queued: 1, Failed: 1}, "1 invalid_value new")
+		counts(http.StatusMultiStatus, verdict.Counts{Queued: 1, Failed: 1}, "1 invalid_value new")
 	s.write(people(1, 2)).written(1)
 	s.holds(peopleRows(1, 2)...)
 	s.hasLetters("")
@@ -132,7 +133,7 @@ func TestRejectRefusesAllForOneInvalidRecord(t *testing.T) {
 
 func TestLenientStatusNeverAnswers207(t *testing.T) {
 	s := shared(t).stream(`"lenient_status": true`)
-	s.write(mixedBatch).counts(http.StatusAccepted, api.Counts{Written: 3, Failed: 3}, mixedErrors...)
+	s.write(mixedBatch).counts(http.StatusAccepted, verdict.Counts{Written: 3, Failed: 3}, mixedErrors...)
 	s.write(people(10, 11)).written(1)
 	s.hasLetters("", mixedErrors...)
 }
@@ -154,7 +155,7 @@ func TestAddColumnsAddsWhatKuduAllows(t *testing.T) {
 	s := shared(t).stream(`"unknown_fields": "add_columns"`, idColumn)
 	longName := fmt.Sprintf(`{"id": 0, "%0300d": 1}`, 0)
 	receipt := parse[api.Receipt](s.write(longName+`{"id": 1, "count": 2, "day": "2024-01-31", "tags": {"a": [1]}, "none": null}`), http.StatusMultiStatus)
-	if receipt.Written != 1 || receipt.Errors[0].Code != api.CodeUnknownField {
+	if receipt.Written != 1 || receipt.Errors[0].Code != verdict.CodeUnknownField {
 		t.Errorf("the receipt is %+v", receipt)
 	}
 	s.write(`{"id": 2, "late": 1} {`).is(http.StatusBadRequest)

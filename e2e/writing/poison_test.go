@@ -7,6 +7,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -82,7 +83,7 @@ func TestARowWithoutATabletFailsOrWaits(t *testing.T) {
 	failing.write(people(8, 12)).failed(2, "2 no_tablet", "3 no_tablet")
 	failing.settle()
 	failing.alter(kudu.AddRange(span(10, 20)))
-	failing.replay("", "", api.Counts{Written: 2})
+	failing.replay("", "", verdict.Counts{Written: 2})
 	failing.holds(peopleRows(8, 12)...)
 
 	waiting := ranged("wait")

@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
 	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -71,7 +71,7 @@ func storeData(t *testing.T, path string) {
 
 	ordered.put(`"sequence": {"column": "age", "start": 100}, "enforce_order": {"order": "id"}`).is(http.StatusCreated)
 	ordered.write(people(0, 2)).written(2)
-	ordered.post("wait=0s", people(3, 5), keyHeader, "waiting").counts(http.StatusAccepted, api.Counts{Waiting: 2})
+	ordered.post("wait=0s", people(3, 5), keyHeader, "waiting").counts(http.StatusAccepted, verdict.Counts{Waiting: 2})
 
 	must(t, node.node.Kill())
 	var archive bytes.Buffer

@@ -1,84 +1,22 @@
 package api
 
-// The codes of a record's failure. They are stable.
-const (
-	CodeAlreadyPresent   = "already_present"
-	CodeNotFound         = "not_found"
-	CodeInvalidValue     = "invalid_value"
-	CodeInvalidRecord    = "invalid_record"
-	CodeInvalidOperation = "invalid_operation"
-	CodeImmutableColumn  = "immutable_column"
-	CodeMissingColumn    = "missing_column"
-	CodeUnknownField     = "unknown_field"
-	CodeNoTablet         = "no_tablet"
-	CodeRejected         = "rejected" // by Kudu, for a reason without a code of its own
-	CodeInvalidGroup     = "invalid_group"
-	CodeInvalidOrder     = "invalid_order"
-	CodeAboveMaximum     = "above_maximum"
-	CodeWaitTimeout      = "wait_timeout"
-	CodeSkipped          = "skipped"
-	CodeUnconfirmed      = "unconfirmed"
-)
-
-// The states of one record in a receipt's results.
-const (
-	StatusWritten     = "written"
-	StatusFailed      = "failed"
-	StatusSkipped     = "skipped"
-	StatusUnconfirmed = "unconfirmed"
-	StatusQueued      = "queued"
-	StatusWaiting     = "waiting"
-)
-
-// Counts says where a batch's records are. Received is the sum of the next six.
-type Counts struct {
-	Received    int `json:"received"`
-	Written     int `json:"written"`
-	Failed      int `json:"failed"`
-	Skipped     int `json:"skipped"`
-	Unconfirmed int `json:"unconfirmed"`
-	Queued      int `json:"queued"`
-	Waiting     int `json:"waiting"`
-	Overtook    int `json:"overtook"`
-}
-
-// Add adds other to c.
-func (c *Counts) Add(other Counts) {
-	c.Received += other.Received
-	c.Written += other.Written
-	c.Failed += other.Failed
-	c.Skipped += other.Skipped
-	c.Unconfirmed += other.Unconfirmed
-	c.Queued += other.Queued
-	c.Waiting += other.Waiting
-	c.Overtook += other.Overtook
-}
+import "github.com/kudugateway/kudu-gateway/internal/verdict"
 
 // Receipt answers a write, and GET /v1/streams/{s}/batches/{id}.
 type Receipt struct {
 	Batch string `json:"batch"`
-	Counts
-	Errors  []RecordError `json:"errors"`
-	Results []Result      `json:"results,omitempty"`
+	verdict.Counts
+	Errors  []RecordError    `json:"errors"`
+	Results []verdict.Result `json:"results,omitempty"`
 	// DryRun receipts accept nothing: they count the valid records as queued.
 	DryRun bool `json:"dry_run,omitempty"`
 }
 
 // RecordError is why one record became a dead letter.
 type RecordError struct {
-	Batch   string `json:"batch,omitempty"` // only where errors of several batches are listed
-	Index   int    `json:"index"`
-	Code    string `json:"code"`
-	Column  string `json:"column,omitempty"`
-	Message string `json:"message"`
-}
-
-// Result is one record's state, listed on ?results=all.
-type Result struct {
-	Index    int    `json:"index"`
-	Status   string `json:"status"`
-	Sequence *int64 `json:"sequence,omitempty"`
-	Overtook bool   `json:"overtook,omitempty"`
+	Batch string `json:"batch,omitempty"` // only where errors of several batches are listed
+	Index int    `json:"index"`
+	verdict.Reason
 }
 
 // Flushed answers POST /v1/streams/{s}/flush. Queued counts the rows that were

@@ -1,11 +1,11 @@
 package api
 
 import (
-	"cmp"
 	"encoding/json"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 // Stream answers GET and PUT /v1/streams/{s}, and pause and resume. It is flat:
@@ -25,40 +25,10 @@ type Streams struct {
 type StreamStatus struct {
 	ID     string `json:"id"` // differs from that of any earlier stream of the name
 	Paused bool   `json:"paused"`
-	Load
+	stream.Stats
 	// Unreachable lists the partitions that did not answer, and so are not counted.
 	Unreachable []int         `json:"unreachable_partitions,omitempty"`
 	Source      *SourceStatus `json:"source,omitempty"`
-}
-
-// Load is what a stream holds now and has done since it was made.
-type Load struct {
-	Totals            Counts  `json:"records"`
-	QueuedBytes       int64   `json:"queued_bytes"`
-	WaitingBytes      int64   `json:"waiting_bytes"`
-	DeadLettersQueued int     `json:"dead_letters_queued"`
-	Groups            int     `json:"groups"`
-	OldestSeconds     float64 `json:"oldest_seconds"`
-	// Flushes and FlushSeconds count from each partition's last change of owner.
-	Flushes      int     `json:"flushes"`
-	FlushSeconds float64 `json:"flush_seconds"`
-	Stall        string  `json:"stall,omitempty"`
-}
-
-// Unfinished counts the records that are in neither of their tables yet.
-func (l *Load) Unfinished() int { return l.Totals.Queued + l.Totals.Waiting + l.DeadLettersQueued }
-
-// Add adds another partition's load to l.
-func (l *Load) Add(other Load) {
-	l.Totals.Add(other.Totals)
-	l.QueuedBytes += other.QueuedBytes
-	l.WaitingBytes += other.WaitingBytes
-	l.DeadLettersQueued += other.DeadLettersQueued
-	l.Groups += other.Groups
-	l.OldestSeconds = max(l.OldestSeconds, other.OldestSeconds)
-	l.Flushes += other.Flushes
-	l.FlushSeconds += other.FlushSeconds
-	l.Stall = cmp.Or(l.Stall, other.Stall)
 }
 
 // SourceStatus is what a stream's directory source is doing.
@@ -70,27 +40,14 @@ type SourceStatus struct {
 	Error        string `json:"error,omitempty"`
 }
 
-// Group is an order group, a counter, or both.
-type Group struct {
-	Group        string     `json:"group"`
-	Partition    int        `json:"partition"`
-	Expected     *int64     `json:"expected,omitempty"`
-	Maximum      *int64     `json:"maximum,omitempty"`
-	Closed       bool       `json:"closed,omitempty"`
-	Waiting      int        `json:"waiting"`
-	Lowest       *int64     `json:"lowest_waiting,omitempty"`
-	WaitingSince *time.Time `json:"waiting_since,omitempty"`
-	NextSequence *int64     `json:"next_sequence,omitempty"`
-}
-
 // Groups answers GET /v1/streams/{s}/groups?stalled=true&limit=&after=.
 type Groups struct {
-	Groups []Group `json:"groups"`
-	Next   string  `json:"next,omitempty"`
+	Groups []stream.GroupState `json:"groups"`
+	Next   string              `json:"next,omitempty"`
 }
 
 // GroupChange is the body of POST .../groups/advance and .../groups/reset, which
-// answer with the Group. Advance without To goes to the lowest waiting number;
+// answer with the group's state. Advance without To goes to the lowest waiting number;
 // reset without To forgets the group. Counter chooses the sequence counter on a
 // stream that has enforce_order too.
 type GroupChange struct {
@@ -101,12 +58,10 @@ type GroupChange struct {
 
 // DeadLetter is a record that did not reach its table.
 type DeadLetter struct {
-	ID        string          `json:"id"`
-	Batch     string          `json:"batch"`
-	Index     int             `json:"index"`
-	Code      string          `json:"code"`
-	Column    string          `json:"column,omitempty"`
-	Message   string          `json:"message"`
+	ID    string `json:"id"`
+	Batch string `json:"batch"`
+	Index int    `json:"index"`
+	verdict.Reason
 	Operation string          `json:"operation,omitempty"`
 	Group     string          `json:"group,omitempty"`
 	Sequence  *int64          `json:"sequence,omitempty"`
@@ -132,7 +87,7 @@ type DeadLetterChoice struct {
 // still invalid keeps its dead letter; one that Kudu rejects gets a new one.
 type Replayed struct {
 	Replayed int `json:"replayed"`
-	Counts
+	verdict.Counts
 	Errors []RecordError `json:"errors"`
 }
 

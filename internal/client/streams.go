@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
 func streamPath(name, rest string) string { return "/v1/streams/" + url.PathEscape(name) + rest }
@@ -53,19 +54,19 @@ type GroupFilter struct {
 }
 
 // Groups lists order groups and counters.
-func (c *Client) Groups(ctx context.Context, stream string, filter GroupFilter) (api.Groups, error) {
-	return get[api.Groups](ctx, c, streamPath(stream, "/groups"),
+func (c *Client) Groups(ctx context.Context, name string, filter GroupFilter) (api.Groups, error) {
+	return get[api.Groups](ctx, c, streamPath(name, "/groups"),
 		parameters("stalled", when(filter.Stalled, "true"), "limit", limitText(filter.Limit), "after", filter.After))
 }
 
 // AdvanceGroup gives up a gap, or raises a counter.
-func (c *Client) AdvanceGroup(ctx context.Context, stream string, change api.GroupChange) (api.Group, error) {
-	return decode[api.Group](post(ctx, c, streamPath(stream, "/groups/advance"), change))
+func (c *Client) AdvanceGroup(ctx context.Context, name string, change api.GroupChange) (stream.GroupState, error) {
+	return decode[stream.GroupState](post(ctx, c, streamPath(name, "/groups/advance"), change))
 }
 
 // ResetGroup sets a group back, or forgets it.
-func (c *Client) ResetGroup(ctx context.Context, stream string, change api.GroupChange) (api.Group, error) {
-	return decode[api.Group](post(ctx, c, streamPath(stream, "/groups/reset"), change))
+func (c *Client) ResetGroup(ctx context.Context, name string, change api.GroupChange) (stream.GroupState, error) {
+	return decode[stream.GroupState](post(ctx, c, streamPath(name, "/groups/reset"), change))
 }
 
 // DeadLetterFilter chooses dead letters. The zero value chooses all.
@@ -85,20 +86,20 @@ func (f DeadLetterFilter) query() url.Values {
 }
 
 // DeadLetters returns one page of a stream's dead letters.
-func (c *Client) DeadLetters(ctx context.Context, stream string, filter DeadLetterFilter) (api.DeadLetters, error) {
-	return get[api.DeadLetters](ctx, c, streamPath(stream, "/dead-letters"), filter.query())
+func (c *Client) DeadLetters(ctx context.Context, name string, filter DeadLetterFilter) (api.DeadLetters, error) {
+	return get[api.DeadLetters](ctx, c, streamPath(name, "/dead-letters"), filter.query())
 }
 
 // ReplayDeadLetters sends dead letters through their stream again.
-func (c *Client) ReplayDeadLetters(ctx context.Context, stream string, filter DeadLetterFilter) (api.Replayed, error) {
+func (c *Client) ReplayDeadLetters(ctx context.Context, name string, filter DeadLetterFilter) (api.Replayed, error) {
 	return decode[api.Replayed](c.do(ctx, request{
-		method: http.MethodPost, path: streamPath(stream, "/dead-letters/replay"), query: filter.query(), wait: longOperation,
+		method: http.MethodPost, path: streamPath(name, "/dead-letters/replay"), query: filter.query(), wait: longOperation,
 	}))
 }
 
 // PurgeDeadLetters deletes dead letters.
-func (c *Client) PurgeDeadLetters(ctx context.Context, stream string, filter DeadLetterFilter) (api.Purged, error) {
+func (c *Client) PurgeDeadLetters(ctx context.Context, name string, filter DeadLetterFilter) (api.Purged, error) {
 	return decode[api.Purged](c.do(ctx, request{
-		method: http.MethodDelete, path: streamPath(stream, "/dead-letters"), query: filter.query(), wait: longOperation,
+		method: http.MethodDelete, path: streamPath(name, "/dead-letters"), query: filter.query(), wait: longOperation,
 	}))
 }

@@ -3,7 +3,7 @@ package metrics
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
 // State is what the gauges show at a scrape.
@@ -11,7 +11,7 @@ type State struct {
 	Ready   bool
 	Primary bool
 	Owned   int
-	Streams map[string]api.Load // summed over the partitions owned here
+	Streams map[string]stream.Stats // summed over the partitions owned here
 }
 
 func oneIf(condition bool) float64 {

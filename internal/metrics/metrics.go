@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 // Metrics belongs to one node.
@@ -54,16 +54,16 @@ func (m *Metrics) Handler() http.Handler {
 }
 
 // Verdicts counts what changed between two of a stream's totals.
-func (m *Metrics) Verdicts(stream string, before, after api.Counts) {
+func (m *Metrics) Verdicts(stream string, before, after verdict.Counts) {
 	m.streams.LoadOrStore(stream, nil)
 	for _, outcome := range [...]struct {
 		name  string
 		count int
 	}{
-		{api.StatusWritten, after.Written - before.Written},
-		{api.StatusFailed, after.Failed - before.Failed},
-		{api.StatusSkipped, after.Skipped - before.Skipped},
-		{api.StatusUnconfirmed, after.Unconfirmed - before.Unconfirmed},
+		{verdict.StatusWritten, after.Written - before.Written},
+		{verdict.StatusFailed, after.Failed - before.Failed},
+		{verdict.StatusSkipped, after.Skipped - before.Skipped},
+		{verdict.StatusUnconfirmed, after.Unconfirmed - before.Unconfirmed},
 	} {
 		// Zeros too, so that a rate sees the first failure.
 		m.records.WithLabelValues(stream, outcome.name).Add(float64(max(0, outcome.count)))

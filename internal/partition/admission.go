@@ -57,7 +57,7 @@ func (l *lane) keepsUp(part *journal.Part) bool {
 	if l.state.Backlog().Bytes+l.arrivingBytes > 0 {
 		return false
 	}
-	waiting := l.state.Load(0).WaitingBytes
+	waiting := l.state.Stats(0).WaitingBytes
 	if waiting == 0 {
 		return true
 	}

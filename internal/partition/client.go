@@ -10,6 +10,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 	"github.com/kudugateway/kudu-gateway/raftcluster"
 )
@@ -96,14 +97,14 @@ func (c *Client) Receipt(ctx context.Context, partition int, name, batch string,
 
 // Loads sums the partitions of one stream, once they have its generation, or of
 // all streams if s is nil. It also lists the partitions that did not answer.
-func (c *Client) Loads(ctx context.Context, s *catalog.Stream) (sums map[string]api.Load, unreachable []int) {
+func (c *Client) Loads(ctx context.Context, s *catalog.Stream) (sums map[string]stream.Stats, unreachable []int) {
 	s = cmp.Or(s, new(catalog.Stream))
 	replies := make([]*adminReply, c.Count())
 	errs := c.Each(func(partition int) (err error) {
 		replies[partition], err = c.administer(ctx, partition, &call{kind: kindLoad, stream: s.Name, generation: s.Generation})
 		return err
 	})
-	sums = map[string]api.Load{}
+	sums = map[string]stream.Stats{}
 	for partition, err := range errs {
 		if err != nil {
 			unreachable = append(unreachable, partition)
@@ -138,8 +139,8 @@ func (c *Client) Flush(ctx context.Context, s *catalog.Stream, deadline time.Tim
 }
 
 // Groups returns a page of groups from all partitions, by name.
-func (c *Client) Groups(ctx context.Context, s *catalog.Stream, query GroupQuery) ([]api.Group, error) {
-	pages := make([][]api.Group, c.Count())
+func (c *Client) Groups(ctx context.Context, s *catalog.Stream, query GroupQuery) ([]stream.GroupState, error) {
+	pages := make([][]stream.GroupState, c.Count())
 	errs := c.Each(func(partition int) error {
 		r, err := c.administer(ctx, partition, &call{kind: kindGroups, stream: s.Name, generation: s.Generation, admin: &adminCall{Groups: query}})
 		for i := range r.Groups {
@@ -149,15 +150,15 @@ func (c *Client) Groups(ctx context.Context, s *catalog.Stream, query GroupQuery
 		return err
 	})
 	groups := slices.Concat(pages...)
-	slices.SortFunc(groups, func(a, b api.Group) int { return cmp.Compare(a.Group, b.Group) })
+	slices.SortFunc(groups, func(a, b stream.GroupState) int { return cmp.Compare(a.Group, b.Group) })
 	return groups[:min(len(groups), query.Limit)], cmp.Or(errs...)
 }
 
 // Adjust changes a group on its partition, and returns it as it is afterwards.
-func (c *Client) Adjust(ctx context.Context, s *catalog.Stream, partition int, change journal.Adjust) (api.Group, error) {
+func (c *Client) Adjust(ctx context.Context, s *catalog.Stream, partition int, change journal.Adjust) (stream.GroupState, error) {
 	r, err := c.administer(ctx, partition, &call{kind: kindAdjust, stream: s.Name, generation: s.Generation, admin: &adminCall{Adjust: &change}})
 	if err != nil || len(r.Groups) == 0 {
-		return api.Group{}, cmp.Or(err, errors.New("the partition's owner named no group"))
+		return stream.GroupState{}, cmp.Or(err, errors.New("the partition's owner named no group"))
 	}
 	r.Groups[0].Partition = partition
 	return r.Groups[0], nil

@@ -29,8 +29,7 @@ func (p progress) Settle(verdicts sink.Verdicts) {
 	}
 	done := &journal.Done{Number: p.number, Positions: verdicts.Positions}
 	for _, failure := range verdicts.Failures {
-		reason := journal.Reason{Code: failure.Code, Column: failure.Column, Message: failure.Message}
-		done.Failures = append(done.Failures, journal.Failure{Position: failure.Position, Reason: reason})
+		done.Failures = append(done.Failures, journal.Failure{Position: failure.Position, Reason: failure.Reason})
 	}
 	p.log(done)
 }
@@ -125,7 +124,7 @@ func (l *lane) describe(letter *journal.Letter) (sink.DeadLetter, error) {
 	described := sink.DeadLetter{
 		Stream: l.name, ID: fmt.Sprintf("%014x-%02x-%010x", letter.WallMicros, l.owner.partition, letter.Serial),
 		Batch: letter.Batch, Index: letter.Index, Partition: l.owner.partition, Time: time.UnixMicro(letter.WallMicros),
-		Code: letter.Code, Column: letter.Column, Message: letter.Message, Operation: letter.Operation,
+		Reason: letter.Reason, Operation: letter.Operation,
 		Group: letter.Group, Sequence: letter.Sequence, Record: letter.Source,
 	}
 	if letter.Table == nil {

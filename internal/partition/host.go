@@ -10,9 +10,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
 	"github.com/kudugateway/kudu-gateway/internal/metrics"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/raftcluster"
 	"github.com/kudugateway/kudu-gateway/sink"
 )
@@ -74,7 +74,7 @@ func (h *Host) owner(partition int) *owner {
 func (h *Host) State() metrics.State {
 	h.mu.Lock()
 	owners := slices.Collect(maps.Values(h.owners))
-	state := metrics.State{Primary: h.owners[0] != nil, Owned: len(owners), Streams: map[string]api.Load{}}
+	state := metrics.State{Primary: h.owners[0] != nil, Owned: len(owners), Streams: map[string]stream.Stats{}}
 	h.mu.Unlock()
 	for _, o := range owners {
 		addLoads(state.Streams, o.loads(""))
@@ -82,7 +82,7 @@ func (h *Host) State() metrics.State {
 	return state
 }
 
-func addLoads(sums, loads map[string]api.Load) {
+func addLoads(sums, loads map[string]stream.Stats) {
 	for name, load := range loads {
 		sum := sums[name]
 		sum.Add(load)

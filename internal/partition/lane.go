@@ -5,7 +5,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/ordering"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 	"github.com/kudugateway/kudu-gateway/sink"
@@ -29,7 +30,7 @@ type lane struct {
 	arrivingBytes int64
 	renewAt       time.Duration
 
-	counted      api.Counts
+	counted      verdict.Counts
 	flushes      int
 	flushSeconds float64
 }
@@ -51,7 +52,7 @@ func (o *owner) matchLanes(ctx context.Context) {
 		}
 	}
 	for name, s := range o.machine.Streams() {
-		totals := s.Load(0).Totals
+		totals := s.Stats(0).Totals
 		l := o.lanes[name]
 		if l == nil {
 			l = &lane{owner: o, name: name, state: s, seat: o.host.gates.Join(name, o.wake), counted: totals}
@@ -70,8 +71,8 @@ func (l *lane) close() {
 	l.seat.Close()
 }
 
-func (l *lane) activity() api.Load {
-	return api.Load{Flushes: l.flushes, FlushSeconds: l.flushSeconds, Stall: cmp.Or(l.rows.stall, l.letters.stall)}
+func (l *lane) activity() stream.Stats {
+	return stream.Stats{Flushes: l.flushes, FlushSeconds: l.flushSeconds, Stall: cmp.Or(l.rows.stall, l.letters.stall)}
 }
 
 func (l *lane) planVerdicts(next *draft) {

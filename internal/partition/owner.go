@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 	"github.com/kudugateway/kudu-gateway/raftcluster"
 )
@@ -213,13 +213,13 @@ func (o *owner) quiesce(ctx context.Context) {
 }
 
 // loads describes one stream, or all of them if name is empty.
-func (o *owner) loads(name string) map[string]api.Load {
+func (o *owner) loads(name string) map[string]stream.Stats {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	loads := map[string]api.Load{}
+	loads := map[string]stream.Stats{}
 	for each, s := range o.machine.Streams() {
 		if name == "" || name == each {
-			load := s.Load(o.clock())
+			load := s.Stats(o.clock())
 			if l := o.lanes[each]; l != nil {
 				load.Add(l.activity())
 			}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
@@ -53,10 +54,10 @@ type adminCall struct {
 }
 
 type adminReply struct {
-	Loads   map[string]api.Load `json:",omitempty"`
-	Groups  []api.Group         `json:",omitempty"`
-	Forced  forced              `json:",omitzero"`
-	Flushed api.Flushed         `json:",omitzero"`
+	Loads   map[string]stream.Stats `json:",omitempty"`
+	Groups  []stream.GroupState     `json:",omitempty"`
+	Forced  forced                  `json:",omitzero"`
+	Flushed api.Flushed             `json:",omitzero"`
 }
 
 // forced names the rows of a requested flush, by their places in the queue.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/ordering"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
@@ -79,7 +80,7 @@ func (o *owner) administer(ctx context.Context, q *call, r *adminReply) error {
 		return o.read(q.stream, func(s *ordering.Stream) { r.Groups = s.Groups(string(query.From), max(1, query.Limit), query.Stalled) })
 	case kindAdjust:
 		outcome, err := o.submit(ctx, journal.Command{Stream: q.stream, Adjust: q.admin.Adjust}, 0)
-		r.Groups = []api.Group{outcome.Group}
+		r.Groups = []stream.GroupState{outcome.Group}
 		return err
 	case kindRenew:
 		_, err := o.submit(ctx, journal.Command{Stream: q.stream, Renew: q.admin.Batches}, 0)
@@ -127,9 +128,7 @@ func (o *owner) flushed(ctx context.Context, q *call, result *api.Flushed) error
 			receipt, _ := s.Receipt(batch)
 			for _, failure := range receipt.Errors {
 				if failure.Place > rows.After && failure.Place <= finished {
-					listed := failure.API()
-					listed.Batch = batch
-					result.Errors = append(result.Errors, listed)
+					result.Errors = append(result.Errors, api.RecordError{Batch: batch, Index: failure.Index, Reason: failure.Reason})
 				}
 			}
 		}

@@ -33,7 +33,7 @@ func (o *owner) followCatalog(next *draft) {
 		if streams[name] != nil || unreadable != nil {
 			continue
 		}
-		if load := s.Load(next.Clock); load.Unfinished() > 0 {
+		if load := s.Stats(next.Clock); load.Unfinished() > 0 {
 			o.logger.Warn("a deleted stream's records are dropped", "stream", name, "records", load.Unfinished())
 		}
 		next.add(journal.Command{Stream: name, Close: true})

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"slices"
 	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 const formatVersion = 1
@@ -95,7 +97,7 @@ type Done struct {
 // Failure is a row of a flush that did not succeed.
 type Failure struct {
 	Position int
-	Reason
+	verdict.Reason
 }
 
 // Adjust is an admin's change to an order group or a counter.
@@ -205,7 +207,7 @@ func (d *Done) layout(c *Codec) {
 	Slice(c, &d.Positions, func(position *int) { Int(c, position) })
 	Slice(c, &d.Failures, func(failure *Failure) {
 		Int(c, &failure.Position)
-		failure.Layout(c)
+		ReasonLayout(c, &failure.Reason)
 	})
 }
 

@@ -10,13 +10,15 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 var update = flag.Bool("update", false, "write the golden file, which is only right for a format that was never released")
 
 const goldenFile = "testdata/entry-v1.bin"
 
-var goldenFault = Fault{Reason{"invalid_value", "price", "not a number"}, "upsert", []byte(`{"price": "x"}`)}
+var goldenFault = Fault{verdict.Reason{Code: "invalid_value", Column: "price", Message: "not a number"}, "upsert", []byte(`{"price": "x"}`)}
 
 func goldenRecords() []Record {
 	fault := NewWriter(nil)

@@ -1,29 +1,22 @@
 package journal
 
-import (
-	"github.com/kudugateway/kudu-gateway/internal/api"
-)
+import "github.com/kudugateway/kudu-gateway/internal/verdict"
 
 // Receipt is what one partition knows of a batch.
 type Receipt struct {
 	Total     int // records in the whole request
-	Counts    api.Counts
+	Counts    verdict.Counts
 	Uncounted int // unwritten rows that Counts leaves out
 	Errors    []RecordError
-	Results   []api.Result // by index; only for a detailed part
+	Results   []verdict.Result // by index; only for a detailed part
 }
 
 // RecordError is the failure of one record.
 type RecordError struct {
 	Index int
-	Reason
+	verdict.Reason
 	// Place counts the rows of the stream's queue up to this one. 0: never queued.
 	Place uint64
-}
-
-// API returns the error as producers see it.
-func (e *RecordError) API() api.RecordError {
-	return api.RecordError{Index: e.Index, Code: e.Code, Column: e.Column, Message: e.Message}
 }
 
 // Judged reports whether Kudu has judged every record that is not waiting for its turn.
@@ -41,10 +34,10 @@ func (r *Receipt) Layout(c *Codec) {
 	Int(c, &r.Uncounted)
 	Slice(c, &r.Errors, func(failure *RecordError) {
 		Int(c, &failure.Index)
-		failure.Layout(c)
+		ReasonLayout(c, &failure.Reason)
 		c.Uint64(&failure.Place)
 	})
-	Slice(c, &r.Results, func(result *api.Result) {
+	Slice(c, &r.Results, func(result *verdict.Result) {
 		Int(c, &result.Index)
 		c.String(&result.Status)
 		Optional(c, &result.Sequence, func(number *int64) { Int(c, number) })
@@ -53,7 +46,7 @@ func (r *Receipt) Layout(c *Codec) {
 }
 
 // CountsLayout describes counts to c.
-func CountsLayout(c *Codec, n *api.Counts) {
+func CountsLayout(c *Codec, n *verdict.Counts) {
 	for _, count := range [...]*int{
 		&n.Received, &n.Written, &n.Failed, &n.Skipped, &n.Unconfirmed, &n.Queued, &n.Waiting, &n.Overtook,
 	} {

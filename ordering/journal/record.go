@@ -2,6 +2,8 @@ package journal
 
 import (
 	"encoding/binary"
+
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 // Flags say what a record holds. The values are stored.
@@ -128,13 +130,8 @@ func Each(packed []byte, visit func(record *Record, bytes []byte)) bool {
 	return true
 }
 
-// Reason is why a record failed.
-type Reason struct {
-	Code, Column, Message string
-}
-
-// Layout describes the reason to c.
-func (r *Reason) Layout(c *Codec) {
+// ReasonLayout describes a reason to c.
+func ReasonLayout(c *Codec, r *verdict.Reason) {
 	c.String(&r.Code)
 	c.String(&r.Column)
 	c.String(&r.Message)
@@ -142,14 +139,14 @@ func (r *Reason) Layout(c *Codec) {
 
 // Fault is the payload of an invalid record: why, and enough to replay it.
 type Fault struct {
-	Reason
+	verdict.Reason
 	Operation string
 	Source    []byte // the producer's record, as JSON
 }
 
 // Layout describes the fault to c.
 func (f *Fault) Layout(c *Codec) {
-	f.Reason.Layout(c)
+	ReasonLayout(c, &f.Reason)
 	c.String(&f.Operation)
 	c.Bytes(&f.Source)
 }

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
 // Why a partition refuses a command.
@@ -63,5 +63,5 @@ type Letter struct {
 // Outcome is what applying one command gave.
 type Outcome struct {
 	Err   error
-	Group api.Group // after Adjust
+	Group stream.GroupState // after Adjust
 }

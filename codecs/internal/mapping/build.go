@@ -7,9 +7,9 @@ import (
 	"strconv"
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/value"
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/badbody"
 	"github.com/kudugateway/kudu-gateway/internal/rowjson"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -55,7 +55,7 @@ func (f *Frame) readOperation(v *value.Value) {
 		f.Op = op
 		return
 	}
-	f.Refuse(api.CodeInvalidOperation, "", fmt.Sprintf(
+	f.Refuse(verdict.CodeInvalidOperation, "", fmt.Sprintf(
 		"%s is not an operation; use insert, upsert, update or delete, each also with _ignore, or c, r, u or d", badbody.Quote(f.captured)))
 }
 
@@ -71,10 +71,10 @@ func (f *Frame) setCells(deletes bool) {
 				row.SetNull(col)
 			}
 		case col == l.sequence:
-			f.refuseColumn(api.CodeInvalidValue, col, "the gateway fills this column with a sequence number, so leave it out")
+			f.refuseColumn(verdict.CodeInvalidValue, col, "the gateway fills this column with a sequence number, so leave it out")
 		default:
 			if err := f.converter.Set(row, col, column, v); err != nil && (column.Key || !deletes) {
-				f.refuseColumn(api.CodeInvalidValue, col, err.Error())
+				f.refuseColumn(verdict.CodeInvalidValue, col, err.Error())
 			}
 		}
 	}
@@ -105,17 +105,17 @@ func (f *Frame) check() {
 	}
 	for _, col := range l.required {
 		if !row.IsSet(col) {
-			f.refuseColumn(api.CodeMissingColumn, col, "a NOT NULL column without a default needs a value")
+			f.refuseColumn(verdict.CodeMissingColumn, col, "a NOT NULL column without a default needs a value")
 			return
 		}
 	}
 }
 
 func (f *Frame) refuseRow(err error) {
-	code, column := api.CodeInvalidValue, ""
+	code, column := verdict.CodeInvalidValue, ""
 	if refusal, ok := errors.AsType[*kudu.ColumnError](err); ok {
 		if column = refusal.Column; refusal.Missing {
-			code = api.CodeMissingColumn
+			code = verdict.CodeMissingColumn
 		}
 	}
 	f.Refuse(code, column, err.Error())

@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/value"
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/badbody"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -19,9 +19,6 @@ const (
 	maxNameBytes = 256
 )
 
-// Problem is why a record has no row. Code is empty if there is none.
-type Problem struct{ Code, Column, Message string }
-
 // Frame collects one record's values and builds its row. It is reusable and allocates nothing once warm.
 type Frame struct {
 	Slots []value.Value
@@ -30,7 +27,7 @@ type Frame struct {
 	Op         kudu.Op
 	Row        kudu.Row
 	Captures   [][]byte
-	Problem    Problem
+	Problem    verdict.Reason // why the record has no row; its Code is empty if it has one
 	NewColumns []kudu.Column
 
 	layout     *Layout
@@ -73,7 +70,7 @@ func (f *Frame) Put(field *Node, v *value.Value) {
 			*slot, f.steps[t.slot] = *v, t.steps
 		case t.steps == f.steps[t.slot]:
 			name := f.layout.names[t.slot]
-			f.Refuse(api.CodeInvalidRecord, name, fmt.Sprintf("the record has more than one field for %q", name))
+			f.Refuse(verdict.CodeInvalidRecord, name, fmt.Sprintf("the record has more than one field for %q", name))
 		}
 	}
 }
@@ -104,7 +101,7 @@ func canNameColumn(name []byte) bool {
 // Refuse gives the record a problem, unless it has one.
 func (f *Frame) Refuse(code, column, message string) {
 	if f.Problem.Code == "" {
-		f.Problem, f.Row = Problem{code, column, message}, nil
+		f.Problem, f.Row = verdict.Reason{Code: code, Column: column, Message: message}, nil
 	}
 }
 
@@ -115,7 +112,7 @@ func (f *Frame) refuseUnknown() {
 	}
 	if f.Problem.Code == "" {
 		f.NewColumns = f.addable
-		f.Refuse(api.CodeUnknownField, string(bytes.ToValidUTF8(f.unknown, []byte("\ufffd"))),
+		f.Refuse(verdict.CodeUnknownField, string(bytes.ToValidUTF8(f.unknown, []byte("\ufffd"))),
 			fmt.Sprintf("the field %s matches no column; %s", badbody.Quote(f.unknown), remedy))
 	}
 }

@@ -7,14 +7,15 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/faults/internal/workload"
 	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 // judgeRecords goes through the ledger, once the rows and letters are read.
 func (a *audit) judgeRecords() {
-	var totals api.Counts
+	var totals verdict.Counts
 	for producer, batches := range a.Batches {
 		for number, batch := range batches {
-			counts, codes := api.Counts{Received: a.BatchSize}, map[int]string{}
+			counts, codes := verdict.Counts{Received: a.BatchSize}, map[int]string{}
 			for index := range a.BatchSize {
 				r, _ := a.Find(a.ID(producer, number, index))
 				a.judgeRecord(r)
@@ -22,7 +23,7 @@ func (a *audit) judgeRecords() {
 				case !dead:
 					counts.Written++
 					continue
-				case l.code == api.CodeUnconfirmed:
+				case l.code == verdict.CodeUnconfirmed:
 					counts.Unconfirmed++
 				default:
 					counts.Failed++
@@ -49,7 +50,7 @@ func (a *audit) judgeRecords() {
 func (a *audit) judgeRecord(r workload.Record) {
 	copies := a.copies[r.ID]
 	l, dead := a.letters[r.ID]
-	unconfirmed := l.code == api.CodeUnconfirmed
+	unconfirmed := l.code == verdict.CodeUnconfirmed
 	switch {
 	case r.Replaced && copies > 0:
 		a.violate(InOrder, r, "has overwritten a later upsert")
@@ -71,7 +72,7 @@ func (a *audit) judgeRecord(r workload.Record) {
 	case unconfirmed && a.wasForgetting(l.at):
 		a.result.Forgotten++
 	// A repeated key cannot be told from a row that met itself, whenever a flush may have been sent before.
-	case unconfirmed && r.Code != api.CodeAlreadyPresent:
+	case unconfirmed && r.Code != verdict.CodeAlreadyPresent:
 		a.violate(TrueVerdicts, r, "is unconfirmed at %s, when Kudu had forgotten nothing", l.at.Format("15:04:05.000"))
 	}
 	if l.numbered && copies == 0 {
@@ -80,7 +81,7 @@ func (a *audit) judgeRecord(r workload.Record) {
 }
 
 // judgeReceipts wants the last receipt to match the tables, and no earlier one to contradict them.
-func (a *audit) judgeReceipts(receipts []api.Receipt, want api.Counts, codes map[int]string) {
+func (a *audit) judgeReceipts(receipts []api.Receipt, want verdict.Counts, codes map[int]string) {
 	for at, got := range receipts {
 		listed, sound := map[int]string{}, true
 		for _, failure := range got.Errors {

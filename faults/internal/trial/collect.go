@@ -54,7 +54,7 @@ func (t *Trial) collect(ctx context.Context) error {
 			status := streams[ledger.Name]
 			ledger.Totals = status.Totals
 			if unread := ledger.Kind == workload.Files && status.Totals.Received < ledger.Records(); unread || status.Unfinished() > 0 {
-				return fmt.Errorf("stream %s has not finished its %d records: %+v, source %+v", ledger.Name, ledger.Records(), status.Load, status.Source)
+				return fmt.Errorf("stream %s has not finished its %d records: %+v, source %+v", ledger.Name, ledger.Records(), status.Stats, status.Source)
 			}
 			return err
 		})

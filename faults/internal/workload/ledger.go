@@ -5,14 +5,15 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 // Ledger is all that one stream's producers had acknowledged.
 type Ledger struct {
 	*Stream
 	Seed    uint64
-	Batches [][]Batch  // by producer, in the order sent
-	Totals  api.Counts // the stream's own, at the end
+	Batches [][]Batch      // by producer, in the order sent
+	Totals  verdict.Counts // the stream's own, at the end
 }
 
 // Batch is one acknowledged request, or one file.

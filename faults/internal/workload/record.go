@@ -6,7 +6,7 @@ import (
 	"fmt"
 	mathrand "math/rand/v2"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 const (
@@ -58,12 +58,12 @@ func (s *Stream) Record(seed uint64, id int64) Record {
 	switch roll := random.Uint64() % oneBadIn; {
 	case s == Probe:
 	case roll == 0:
-		r.Code = api.CodeInvalidValue
+		r.Code = verdict.CodeInvalidValue
 	case roll == 1:
-		r.Code = api.CodeMissingColumn
+		r.Code = verdict.CodeMissingColumn
 	case roll == 2 && s.Kind == Unique && r.Batch > 0:
 		if earlier := s.Record(seed, s.ID(r.Producer, r.Batch-1, r.Index)); earlier.Code == "" {
-			r.Key, r.Code = earlier.Key, api.CodeAlreadyPresent
+			r.Key, r.Code = earlier.Key, verdict.CodeAlreadyPresent
 		}
 	}
 	return r
@@ -76,8 +76,8 @@ func (s *Stream) body(seed uint64, producer, batch int) []byte {
 		r := s.Record(seed, s.ID(producer, batch, index))
 		body = fmt.Appendf(body, `{"id":%d,"k":%d`, r.ID, r.Key)
 		switch r.Code {
-		case api.CodeMissingColumn:
-		case api.CodeInvalidValue:
+		case verdict.CodeMissingColumn:
+		case verdict.CodeInvalidValue:
 			body = append(body, `,"value":"none"`...)
 		default:
 			body = fmt.Appendf(body, `,"value":%d`, r.Value)

@@ -3,13 +3,13 @@ package budget
 
 import (
 	"context"
-	"net/http"
+	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
@@ -18,6 +18,14 @@ const (
 	// smallRequest is as much as a request may hold while it waits for more.
 	// Larger ones could all wait for each other, so all but one give up at once.
 	smallRequest = 1 << 20
+)
+
+// Why a claim cannot grow.
+var (
+	// ErrTooLarge means that the claim would pass the whole budget, so waiting cannot help.
+	ErrTooLarge = errors.New("the request needs more than --max-memory leaves for requests")
+	// ErrBusy means that other claims hold the budget for now.
+	ErrBusy = errors.New("the node is busy with other requests, which fill its share of --max-memory; try again")
 )
 
 // Budget is a number of bytes.
@@ -32,23 +40,22 @@ type Budget struct {
 // New returns a budget of size bytes.
 func New(size int64) *Budget { return &Budget{size: size, free: semaphore.NewWeighted(size)} }
 
-// Claim is one request's share. It is not safe for concurrent use.
+// Claim is the bytes that one request holds. It is not safe for concurrent use.
 type Claim struct {
 	budget *Budget
 	held   int64
 }
 
-// Claim starts an empty share.
+// Claim starts an empty claim.
 func (b *Budget) Claim() *Claim { return &Claim{budget: b} }
 
-// Grow adds to the share. Its error is a 503 or, if waiting could not help, a 413.
+// Grow adds to the claim, or returns ErrBusy or ErrTooLarge.
 func (c *Claim) Grow(bytes int64) error {
 	if c.held+bytes > c.budget.size {
-		return api.Problemf(http.StatusRequestEntityTooLarge,
-			"the request needs more than the %s that --max-memory leaves for requests; send smaller batches", stream.Size(c.budget.size))
+		return fmt.Errorf("%w, which is %s; send smaller batches", ErrTooLarge, stream.Size(c.budget.size))
 	}
 	if !c.budget.free.TryAcquire(bytes) && (!c.mayWait(bytes) || !c.await(bytes)) {
-		return api.NewProblem(http.StatusServiceUnavailable, "the node is busy with other requests, which fill its share of --max-memory; try again")
+		return ErrBusy
 	}
 	c.held += bytes
 	return nil
@@ -64,7 +71,7 @@ func (c *Claim) await(bytes int64) bool {
 	return c.budget.free.Acquire(ctx, bytes) == nil
 }
 
-// Held returns the size of the share.
+// Held returns the size of the claim.
 func (c *Claim) Held() int64 { return c.held }
 
 // Shrink gives back all but keep bytes.
@@ -73,7 +80,7 @@ func (c *Claim) Shrink(keep int64) {
 	c.held = keep
 }
 
-// Release gives back the whole share.
+// Release gives back the whole claim.
 func (c *Claim) Release() {
 	c.budget.favoured.CompareAndSwap(c, nil)
 	c.Shrink(0)

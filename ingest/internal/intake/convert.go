@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 
 	"github.com/kudugateway/kudu-gateway/codecs"
@@ -12,6 +11,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
 	"github.com/kudugateway/kudu-gateway/internal/partition"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -102,7 +102,7 @@ func (in *Intake) addColumns(ctx context.Context, s *catalog.Stream, columns []k
 			in.Logger.Info("column added", "stream", s.Name, "table", s.Definition.Table, "column", column.Name, "type", column.Type.String())
 		case errors.Is(err, kudu.ErrColumnExists):
 		case errors.Is(err, kudu.ErrUnavailable), errors.Is(err, kudu.ErrTableNotFound), ctx.Err() != nil:
-			return api.Problemf(http.StatusServiceUnavailable, "column %q cannot be added to the table just now: %v", column.Name, err)
+			return fmt.Errorf("column %q %w: %w", column.Name, ErrColumnNotAdded, err)
 		default:
 			// The records keep their unknown_field verdict, and can be replayed.
 			in.Logger.Warn("Kudu refuses a new column", "stream", s.Name, "column", column.Name, "error", err)
@@ -123,7 +123,7 @@ func (in *Intake) decode(ctx context.Context, request *Request, s *splitter) (er
 	}
 	if request.SchemaID != "" {
 		if body.WriterSchema, err = in.Catalog.Schema(ctx, request.SchemaID); errors.Is(err, catalog.ErrNoSchema) {
-			return api.NewProblem(http.StatusBadRequest, err.Error())
+			return fmt.Errorf("%w: %w", ErrUnknownWriterSchema, err)
 		} else if err != nil {
 			return err
 		}
@@ -143,24 +143,15 @@ func (in *Intake) decode(ctx context.Context, request *Request, s *splitter) (er
 	return s.finish()
 }
 
-// rejection is the 422 of on_invalid: reject, if that applies.
+// rejection is the refusal of on_invalid: reject, if that applies.
 func (s *splitter) rejection() error {
 	if len(s.invalid) == 0 || s.plan.Definition.OnInvalid != stream.Reject {
 		return nil
 	}
-	first := s.invalid[0]
-	problem := api.Problemf(http.StatusUnprocessableEntity,
-		"nothing was accepted, since the stream has on_invalid: reject and %d of %d records are invalid; record %d: %s",
-		len(s.invalid), s.total, first.Index, first.Message)
-	problem.Errors = s.invalid
-	return problem
+	return &InvalidRecordsError{Invalid: s.invalid, Total: s.total}
 }
 
 func (s *splitter) dryRunAnswer() Answer {
-	counts := api.Counts{Received: s.total, Failed: len(s.invalid), Skipped: s.skipped, Queued: s.total - s.skipped - len(s.invalid)}
-	answer := Answer{Status: http.StatusOK, Receipt: api.Receipt{Counts: counts, Errors: append([]api.RecordError{}, s.invalid...), DryRun: true}}
-	if len(s.invalid) > 0 {
-		answer.Status = http.StatusMultiStatus
-	}
-	return answer
+	counts := verdict.Counts{Received: s.total, Failed: len(s.invalid), Skipped: s.skipped, Queued: s.total - s.skipped - len(s.invalid)}
+	return Answer{Receipt: api.Receipt{Counts: counts, Errors: append([]api.RecordError{}, s.invalid...), DryRun: true}}
 }

@@ -3,12 +3,11 @@ package intake
 import (
 	"cmp"
 	"context"
-	"net/http"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/partition"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
@@ -48,9 +47,8 @@ func (in *Intake) deliver(ctx context.Context, s *splitter, request *Request) (A
 	}
 	// A partition that knows the batch keeps its first share, whatever it is sent now.
 	if received := g.received(); received != s.total && request.Cursor == 0 {
-		return Answer{}, api.Problemf(http.StatusConflict,
-			"a change to the stream or its table gave the records of batch %q other keys after some were accepted, "+
-				"so %d records are counted for its %d; check the table for missing or repeated rows", request.batch, received, s.total)
+		return Answer{}, fmt.Errorf("%w, so %d records are counted for the %d of batch %q; check the table for missing or repeated rows",
+			ErrRerouted, received, s.total, request.batch)
 	}
 	s.release()
 	request.forgetBody()
@@ -60,7 +58,7 @@ func (in *Intake) deliver(ctx context.Context, s *splitter, request *Request) (A
 		g.refresh(ctx, partition.Wait{Final: wait.Final})
 	}
 	g.await(ctx, deadline, wait.Final)
-	return g.answer(definition, request.AllResults), nil
+	return Answer{Receipt: g.merge(request.AllResults), Final: len(g.unsettled(true)) == 0, Definition: definition}, nil
 }
 
 func (r *Request) wait(definition *stream.Definition) partition.Wait {
@@ -90,7 +88,7 @@ func (in *Intake) accept(ctx context.Context, s *splitter, request *Request, g *
 		}
 		g.receipts[at], err = in.Partitions.Append(ctx, at, request.Stream, part, s.parts[at].rows, wait)
 		if err == nil && g.receipts[at] == nil && request.Cursor == 0 {
-			return api.NewProblem(http.StatusServiceUnavailable, "the stream was deleted while the request waited for its verdicts")
+			return ErrDeleted
 		}
 		return err
 	}

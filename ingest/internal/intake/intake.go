@@ -1,7 +1,6 @@
 // Package intake takes a batch of records into a stream: it decodes them, splits
 // them by partition, has each part accepted, and gathers the receipt. Routes,
-// replays and sources all go through it. Its errors are *api.Problem where the
-// sender is to be told something in particular.
+// replays and sources all go through it.
 package intake
 
 import (
@@ -12,10 +11,10 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"hash"
 	"log/slog"
 	"maps"
-	"net/http"
 	"runtime"
 	"slices"
 	"sync"
@@ -90,10 +89,11 @@ type Request struct {
 	read          func(context.Context, *splitter) error
 }
 
-// Answer is a request's receipt and its HTTP status.
+// Answer is what became of a request.
 type Answer struct {
 	api.Receipt
-	Status int
+	Final      bool               // every record has its verdict
+	Definition *stream.Definition // that the request was accepted under; nil for a dry run
 }
 
 // Write has a request accepted, and waits for as many verdicts as it and its
@@ -196,8 +196,7 @@ func (in *Intake) planFor(s *catalog.Stream) (*plan, error) {
 	}
 	p, err := compile(s)
 	if err != nil {
-		return nil, api.Problemf(http.StatusServiceUnavailable,
-			"stream %q no longer fits its table, so an admin must change one of them: %v", s.Name, err)
+		return nil, fmt.Errorf("stream %q %w, so an admin must change one of them: %w", s.Name, ErrMisfit, err)
 	}
 	live, _, _ := in.Catalog.Streams()
 	maps.DeleteFunc(in.plans, func(name string, _ *plan) bool { return live[name] == nil })

@@ -3,13 +3,13 @@ package intake
 import (
 	"cmp"
 	"context"
-	"net/http"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/partition"
-	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
@@ -76,8 +76,8 @@ func (g *gathering) merge(allResults bool) api.Receipt {
 			continue
 		}
 		merged.Add(receipt.Counts)
-		for i := range receipt.Errors {
-			merged.Errors = append(merged.Errors, receipt.Errors[i].API())
+		for _, failure := range receipt.Errors {
+			merged.Errors = append(merged.Errors, api.RecordError{Index: failure.Index, Reason: failure.Reason})
 		}
 		merged.Results = append(merged.Results, receipt.Results...)
 	}
@@ -85,19 +85,8 @@ func (g *gathering) merge(allResults bool) api.Receipt {
 		merged.Results = nil
 	}
 	slices.SortFunc(merged.Errors, func(a, b api.RecordError) int { return a.Index - b.Index })
-	slices.SortFunc(merged.Results, func(a, b api.Result) int { return a.Index - b.Index })
+	slices.SortFunc(merged.Results, func(a, b verdict.Result) int { return a.Index - b.Index })
 	return merged
-}
-
-func (g *gathering) answer(definition *stream.Definition, allResults bool) Answer {
-	answer := Answer{Receipt: g.merge(allResults), Status: http.StatusOK}
-	switch {
-	case len(answer.Errors) > 0 && !definition.LenientStatus:
-		answer.Status = http.StatusMultiStatus
-	case len(answer.Errors) > 0 || len(g.unsettled(true)) > 0:
-		answer.Status = http.StatusAccepted
-	}
-	return answer
 }
 
 // Receipt looks up a batch, and waits up to wait for all its verdicts.
@@ -118,14 +107,14 @@ func (in *Intake) Receipt(ctx context.Context, name, batch string, wait time.Dur
 	}
 	known := cmp.Or(g.receipts...)
 	if known == nil {
-		return api.Receipt{}, api.Problemf(http.StatusNotFound, "batch %q was never accepted, or its receipt has expired", batch)
+		return api.Receipt{}, fmt.Errorf("%w: batch %q was never accepted, or its receipt has expired", ErrNoReceipt, batch)
 	}
 	g.await(ctx, deadline, true)
 	merged := g.merge(allResults)
 	if merged.Received < known.Total {
-		return api.Receipt{}, api.Problemf(http.StatusNotFound,
-			"only %d of the %d records of batch %q are known: if it was not answered with a 2xx, send it again with that key; "+
-				"otherwise its receipt is expiring", merged.Received, known.Total, batch)
+		return api.Receipt{}, fmt.Errorf(
+			"%w: only %d of the %d records of batch %q are known: if it was not answered with a 2xx, send it again with that key; "+
+				"otherwise its receipt is expiring", ErrNoReceipt, merged.Received, known.Total, batch)
 	}
 	return merged, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 	"github.com/kudugateway/kudu-gateway/sink"
 )
@@ -80,7 +81,7 @@ func (in *Intake) readLetters(ctx context.Context, s *splitter, letters []sink.D
 		body := codecs.Body{Data: letter.Record, ContentType: "application/json", Operation: cmp.Or(operation, letter.Operation), Limits: in.Limits, Replay: true}
 		err := decoder.Decode(ctx, body, func(decoded *codecs.Record) error { return s.addReplayed(i, letter, decoded) })
 		if errors.Is(err, codecs.ErrMalformed) || errors.Is(err, codecs.ErrTooLarge) {
-			s.note(i, new(codecs.Record), &codecs.Problem{Code: api.CodeInvalidRecord, Message: err.Error()})
+			s.note(i, new(codecs.Record), &verdict.Reason{Code: verdict.CodeInvalidRecord, Message: err.Error()})
 		} else if err != nil {
 			return err
 		}
@@ -96,7 +97,7 @@ func (s *splitter) addReplayed(index int, letter *sink.DeadLetter, decoded *code
 	if letter.Sequence != nil {
 		record.Flags, record.Sequence = record.Flags|journal.HasSequence, *letter.Sequence
 	} else if problem == nil && !decoded.Companion && sequence != nil && sequence.Group != "" && letter.Group == "" {
-		problem = &codecs.Problem{Code: api.CodeInvalidGroup, Message: "the record has no group, so it cannot be given a sequence number"}
+		problem = &verdict.Reason{Code: verdict.CodeInvalidGroup, Message: "the record has no group, so it cannot be given a sequence number"}
 	}
 	switch {
 	case problem != nil:

@@ -3,7 +3,6 @@ package intake
 import (
 	"bytes"
 	"fmt"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
@@ -133,7 +133,7 @@ func (s *splitter) finish() error {
 }
 
 // place reads a record's group and order numbers.
-func (s *splitter) place(record *journal.Record, captures [][]byte) *codecs.Problem {
+func (s *splitter) place(record *journal.Record, captures [][]byte) *verdict.Reason {
 	var absent string
 	s.groupText, absent = s.group.append(s.groupText[:0], captures)
 	if problem := s.checkGroup(absent); problem != nil {
@@ -148,7 +148,7 @@ func (s *splitter) place(record *journal.Record, captures [][]byte) *codecs.Prob
 		if s.order[0].value(captures) == nil {
 			message = "is neither a request attribute nor a field of the record"
 		}
-		return &codecs.Problem{Code: api.CodeInvalidOrder, Column: name, Message: "the order number, " + name + ", " + message}
+		return &verdict.Reason{Code: verdict.CodeInvalidOrder, Column: name, Message: "the order number, " + name + ", " + message}
 	}
 	record.Flags |= journal.HasOrder
 	// Only a group's first record needs these, which the partition alone can tell.
@@ -161,7 +161,7 @@ func (s *splitter) place(record *journal.Record, captures [][]byte) *codecs.Prob
 	return nil
 }
 
-func (s *splitter) checkGroup(absent string) *codecs.Problem {
+func (s *splitter) checkGroup(absent string) *verdict.Reason {
 	var fault string
 	switch {
 	case len(s.group) == 0:
@@ -175,7 +175,7 @@ func (s *splitter) checkGroup(absent string) *codecs.Problem {
 	default:
 		return nil
 	}
-	return &codecs.Problem{Code: api.CodeInvalidGroup, Column: absent, Message: "the group, " + string(s.plan.Definition.Group()) + ", " + fault}
+	return &verdict.Reason{Code: verdict.CodeInvalidGroup, Column: absent, Message: "the group, " + string(s.plan.Definition.Group()) + ", " + fault}
 }
 
 func (s *splitter) number(e expression, captures [][]byte, into *int64) bool {
@@ -187,9 +187,9 @@ func (s *splitter) number(e expression, captures [][]byte, into *int64) bool {
 }
 
 // refuse makes the record an invalid one, which carries its source for replay.
-func (s *splitter) refuse(record *journal.Record, decoded *codecs.Record, problem *codecs.Problem) {
+func (s *splitter) refuse(record *journal.Record, decoded *codecs.Record, problem *verdict.Reason) {
 	s.note(record.Index, decoded, problem)
-	fault := journal.Fault{Reason: journal.Reason{Code: problem.Code, Column: problem.Column, Message: problem.Message}, Source: decoded.Source()}
+	fault := journal.Fault{Reason: *problem, Source: decoded.Source()}
 	if op := decoded.Op(); op != 0 {
 		fault.Operation = op.String()
 	}
@@ -199,9 +199,9 @@ func (s *splitter) refuse(record *journal.Record, decoded *codecs.Record, proble
 	s.bytes += faultBytes
 }
 
-func (s *splitter) note(index int, decoded *codecs.Record, problem *codecs.Problem) {
-	s.invalid = append(s.invalid, api.RecordError{Index: index, Code: problem.Code, Column: problem.Column, Message: problem.Message})
-	s.doubtsTable = s.doubtsTable || problem.Code == api.CodeUnknownField || problem.Code == api.CodeMissingColumn
+func (s *splitter) note(index int, decoded *codecs.Record, problem *verdict.Reason) {
+	s.invalid = append(s.invalid, api.RecordError{Index: index, Reason: *problem})
+	s.doubtsTable = s.doubtsTable || problem.Code == verdict.CodeUnknownField || problem.Code == verdict.CodeMissingColumn
 	for _, column := range decoded.NewColumns {
 		same := func(other kudu.Column) bool { return strings.EqualFold(other.Name, column.Name) }
 		if len(s.newColumns) < maxNewColumns && !slices.ContainsFunc(s.newColumns, same) {
@@ -224,8 +224,7 @@ func (s *splitter) put(partition int, record *journal.Record) error {
 		return nil
 	}
 	if s.bytes > s.maxBytes {
-		return api.Problemf(http.StatusRequestEntityTooLarge,
-			"the records come to more than %s as rows, results and dead letters (--max-rows); send smaller batches", stream.Size(s.maxBytes))
+		return fmt.Errorf("%w, %s, as rows, results and dead letters; send smaller batches", ErrTooManyRows, stream.Size(s.maxBytes))
 	}
 	step := min(s.bytes+claimStep, s.maxBytes) - s.claimed
 	s.claimed += step

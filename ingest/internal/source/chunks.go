@@ -9,12 +9,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/codecs"
+	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
 	"github.com/kudugateway/kudu-gateway/ingest/internal/intake"
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
 	"github.com/kudugateway/kudu-gateway/internal/split"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
@@ -103,10 +102,8 @@ func (l *loader) examine(ctx context.Context, dir *directory, j *job) (err error
 }
 
 func blamesFile(err error) bool {
-	if problem, is := errors.AsType[*api.Problem](err); is {
-		return problem.Status < http.StatusInternalServerError
-	}
-	return errors.Is(err, split.ErrMalformed) || errors.Is(err, codecs.ErrMalformed) ||
+	return errors.As(err, new(*intake.InvalidRecordsError)) || errors.Is(err, intake.ErrTooManyRows) || errors.Is(err, budget.ErrTooLarge) ||
+		errors.Is(err, split.ErrMalformed) || errors.Is(err, codecs.ErrMalformed) ||
 		errors.Is(err, codecs.ErrTooLarge) || errors.Is(err, codecs.ErrUnsupported)
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/linkedin/goavro/v2"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 var ordersTable = api.Table{Name: "orders", Replicas: 1, Columns: []api.Column{
@@ -39,8 +40,8 @@ type order struct {
 var orders = []order{
 	{id: 1, customer: "bakery", quantity: 2, cents: 1990},
 	{id: 2, customer: "florist", quantity: 1, cents: 4500},
-	{id: 3, customer: "school", quantity: 300, cents: 125, failure: api.CodeInvalidValue},
-	{id: 2, customer: "garage", quantity: 4, cents: 800, failure: api.CodeAlreadyPresent},
+	{id: 3, customer: "school", quantity: 300, cents: 125, failure: verdict.CodeInvalidValue},
+	{id: 2, customer: "garage", quantity: 4, cents: 800, failure: verdict.CodeAlreadyPresent},
 	{id: 4, customer: "library", quantity: 12, cents: 349},
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/client"
 	"github.com/kudugateway/kudu-gateway/internal/local/localgateway"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 const (
@@ -79,7 +80,7 @@ func (t *tour) prepare(ctx context.Context, table api.Table, definition string) 
 }
 
 // send posts a batch to the node with that index, and checks the answer.
-func (t *tour) send(ctx context.Context, index int, stream string, batch client.Batch, status int, counts api.Counts) (client.Answer, error) {
+func (t *tour) send(ctx context.Context, index int, stream string, batch client.Batch, status int, counts verdict.Counts) (client.Answer, error) {
 	node := t.nodes.Nodes()[index]
 	answer, err := node.Client().Send(ctx, stream, batch)
 	if err != nil {
@@ -96,7 +97,7 @@ func (t *tour) sendAvro(ctx context.Context) error {
 		return err
 	}
 	batch := client.Batch{Body: file, ContentType: "application/avro", Key: "orders-1", Wait: verdictWait}
-	counts := api.Counts{Received: 5, Written: 3, Failed: 2}
+	counts := verdict.Counts{Received: 5, Written: 3, Failed: 2}
 	answer, err := t.send(ctx, 0, "orders", batch, http.StatusMultiStatus, counts)
 	if err != nil {
 		return err
@@ -124,7 +125,7 @@ func (t *tour) showVerdicts(failures []api.RecordError) error {
 			return err
 		}
 		rows = append(rows, []string{
-			strconv.FormatInt(o.id, 10), o.customer, strconv.Itoa(int(o.quantity)), cmp.Or(failure.Code, api.StatusWritten), failure.Message,
+			strconv.FormatInt(o.id, 10), o.customer, strconv.Itoa(int(o.quantity)), cmp.Or(failure.Code, verdict.StatusWritten), failure.Message,
 		})
 	}
 	t.table([]string{"id", "customer", "quantity", "verdict"}, rows)
@@ -137,7 +138,7 @@ func (t *tour) sendTooEarly(ctx context.Context) error {
 		return err
 	}
 	t.say("%s", deliveredEvent)
-	answer, err := t.send(ctx, 2, "parcels", client.Batch{Body: []byte(deliveredEvent)}, http.StatusAccepted, api.Counts{Received: 1, Waiting: 1})
+	answer, err := t.send(ctx, 2, "parcels", client.Batch{Body: []byte(deliveredEvent)}, http.StatusAccepted, verdict.Counts{Received: 1, Waiting: 1})
 	if err != nil {
 		return err
 	}
@@ -161,7 +162,7 @@ func (t *tour) transferPrimary(ctx context.Context) error {
 		return err
 	}
 	receipt, err := t.gateway.Receipt(ctx, "parcels", t.waitingBatch, client.ReceiptOptions{})
-	if err := cmp.Or(err, expect("the receipt", receipt.Counts, api.Counts{Received: 1, Waiting: 1})); err != nil {
+	if err := cmp.Or(err, expect("the receipt", receipt.Counts, verdict.Counts{Received: 1, Waiting: 1})); err != nil {
 		return err
 	}
 	t.checked("%s took over from %s, and the record still waits.", cluster.Primary, t.primary)
@@ -171,7 +172,7 @@ func (t *tour) transferPrimary(ctx context.Context) error {
 func (t *tour) fillGap(ctx context.Context) error {
 	t.step("Send the first event")
 	t.say("%s", shippedEvent)
-	written := api.Counts{Received: 1, Written: 1}
+	written := verdict.Counts{Received: 1, Written: 1}
 	if _, err := t.send(ctx, 0, "parcels", client.Batch{Body: []byte(shippedEvent), Wait: verdictWait}, http.StatusOK, written); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/client"
 	"github.com/kudugateway/kudu-gateway/internal/split"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 const (
@@ -163,7 +164,7 @@ func (s *sender) send(ctx context.Context, chunk *split.Chunk, key string, first
 		return s.accept(chunk, key, answer.Receipt)
 	}
 	if problem, ok := errors.AsType[*api.Problem](err); ok && len(problem.Errors) > 0 {
-		s.update(func() { s.report.add(tallyOf(api.Counts{}, problem.Errors, chunk, s.options.MaxFailures)) })
+		s.update(func() { s.report.add(tallyOf(verdict.Counts{}, problem.Errors, chunk, s.options.MaxFailures)) })
 	}
 	if firstTime && errors.Is(err, client.ErrNothingAccepted) {
 		return errors.Join(err, s.journal.record(entry{Step: stepRefused, Batch: chunk.Number}))

@@ -6,33 +6,32 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/split"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
 // Failure is a record that did not reach the table.
 type Failure struct {
-	Record  int64  `json:"record"`         // from 1, in the file
-	Line    int    `json:"line,omitempty"` // Avro has none
-	Code    string `json:"code"`
-	Column  string `json:"column,omitempty"`
-	Message string `json:"message"`
+	Record int64 `json:"record"`         // from 1, in the file
+	Line   int   `json:"line,omitempty"` // Avro has none
+	verdict.Reason
 }
 
 // Tally sums verdicts. It counts every failure, and lists the first in the file.
 type Tally struct {
-	api.Counts
+	verdict.Counts
 	Codes    map[string]int `json:"codes,omitempty"`
 	Failures []Failure      `json:"failures,omitempty"`
 
 	limit int // of Failures; 0: none
 }
 
-func tallyOf(counts api.Counts, failures []api.RecordError, chunk *split.Chunk, limit int) Tally {
+func tallyOf(counts verdict.Counts, failures []api.RecordError, chunk *split.Chunk, limit int) Tally {
 	tally := Tally{Counts: counts, Codes: map[string]int{}, limit: limit}
 	for _, failure := range failures {
 		tally.Codes[failure.Code]++
 		tally.Failures = append(tally.Failures, Failure{
 			Record: chunk.FirstRecord + int64(failure.Index) + 1, Line: chunk.Line(failure.Index),
-			Code: failure.Code, Column: failure.Column, Message: failure.Message,
+			Reason: failure.Reason,
 		})
 	}
 	tally.trim()
