@@ -24,7 +24,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
-var columns = []string{"id", "full_name"}
+var columns = []string{"id", "full_name", "amount"}
 
 type record struct {
 	Line    int
@@ -120,7 +120,7 @@ func avroFile(codec string, blocks, perBlock int) []byte {
 
 var utf16 = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
 
-var samples = []struct {
+var examples = []struct {
 	name, contentType, settings, content string
 	lines                                []int
 }{
@@ -145,7 +145,7 @@ var samples = []struct {
 }
 
 func TestChunksGiveTheRecordsAndLinesOfTheWholeFile(t *testing.T) {
-	for _, sample := range samples {
+	for _, sample := range examples {
 		t.Run(sample.name, func(t *testing.T) {
 			d, content := definition(sample.settings), []byte(sample.content)
 			want := must(decode(t, d, content, sample.contentType))
@@ -236,7 +236,7 @@ func TestBrokenFilesAreRefusedWithTheCause(t *testing.T) {
 
 func TestAReadErrorIsNotBlamedOnTheFile(t *testing.T) {
 	failure := errors.New("the disk is gone")
-	for _, sample := range samples {
+	for _, sample := range examples {
 		for _, content := range [][]byte{[]byte(sample.content), gzipped([]byte(sample.content))} {
 			file := io.MultiReader(bytes.NewReader(content[:len(content)-2]), iotest.ErrReader(failure))
 			_, err := chunksOf(file, split.Options{Name: sample.name, Definition: definition(sample.settings)})
@@ -282,7 +282,7 @@ func TestARecordWithoutEndIsRefusedAtTheLimit(t *testing.T) {
 // FuzzChunksAgreeWithTheDecoder holds the splitter against the gateway's own reading of a file.
 func FuzzChunksAgreeWithTheDecoder(f *testing.F) {
 	contentTypes := []string{"application/json", "text/csv", "text/tab-separated-values", "application/avro"}
-	for _, sample := range samples {
+	for _, sample := range examples {
 		f.Add([]byte(sample.content), uint8(slices.Index(contentTypes, sample.contentType)))
 	}
 	d := definition("")
