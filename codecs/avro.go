@@ -5,8 +5,9 @@ import (
 	"encoding/binary"
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/avro"
+	"github.com/kudugateway/kudu-gateway/codecs/internal/badbody"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/registry"
-	"github.com/kudugateway/kudu-gateway/internal/badbody"
+	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
 // The sizes of the headers that name a schema.
@@ -15,7 +16,45 @@ const (
 	confluentHeader    = len(avro.ConfluentMagic) + 4
 )
 
-func (r *run) avroBody(ctx context.Context) error {
+const avroType = "application/avro"
+
+// avroFormat is a container file, or a run of messages that each name their schema.
+type avroFormat struct{}
+
+// cut copies a container's blocks as they are, still compressed. Messages can be told apart only with their
+// schemas, which the gateway has, so they go whole.
+func (avroFormat) cut(in *window, _ media, _ *CutOptions) (*pieces, error) {
+	if !hasPrefix(in.data, avro.ContainerMagic) {
+		return onePiece(in, avroType, "the file, which is not an Avro container,"), nil
+	}
+	var file containerReader
+	header, err := file.open(in)
+	return &pieces{contentType: avroType, prefix: header, next: func() (piece, error) {
+		block, written, err := file.next()
+		return piece{data: written, records: int(block.Count)}, err
+	}}, err
+}
+
+// infer takes a container file, or a schema by itself.
+func (avroFormat) infer(in *window, _ media) ([]kudu.Column, error) {
+	if hasPrefix(in.data, avro.ContainerMagic) {
+		var file containerReader
+		if _, err := file.open(in); err != nil {
+			return nil, err
+		}
+		return columnsOfSchema(file.Schema)
+	}
+	if err := in.toUTF8(nil, nil); err != nil {
+		return nil, err
+	}
+	schema, err := in.whole("the schema")
+	if err != nil {
+		return nil, err
+	}
+	return columnsOfSchema(schema)
+}
+
+func (avroFormat) decode(ctx context.Context, r *run, _ media) error {
 	r.datums = avro.NewReader(r.body.Limits.MaxDepth)
 	switch data := r.body.Data; {
 	case hasPrefix(data, avro.ContainerMagic):
@@ -33,8 +72,8 @@ func (r *run) avroBody(ctx context.Context) error {
 }
 
 func (r *run) container(ctx context.Context) error {
-	file, err := avro.OpenContainer(r.body.Data)
-	if err != nil {
+	var file containerReader
+	if _, err := file.open(&r.input); err != nil {
 		return err
 	}
 	p, err := r.planFor(file.Schema)
@@ -42,21 +81,25 @@ func (r *run) container(ctx context.Context) error {
 		return err
 	}
 	r.inflater.Reset(r.body.Limits.MaxInflated, r.body.Reserve)
-	for file.More() {
-		block, count, err := file.Next(&r.inflater)
+	for len(r.input.data) > 0 {
+		block, _, err := file.next()
 		if err != nil {
 			return err
 		}
-		r.datums.Feed(block)
-		for range count {
+		datums, err := file.Datums(block, &r.inflater)
+		if err != nil {
+			return err
+		}
+		r.datums.Feed(datums)
+		for range block.Count {
 			if err := r.datum(ctx, p); err != nil {
 				return err
 			}
 		}
-		if left := len(block) - r.datums.Pos; left > 0 {
+		if left := len(datums) - r.datums.Pos; left > 0 {
 			return badbody.Malformed("the Avro file is corrupt: a block has %d bytes after its last record", left)
 		}
-		if file.More() && ctx.Err() != nil {
+		if len(r.input.data) > 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}

@@ -98,7 +98,7 @@ func (r *run) datum(ctx context.Context, p *plan) error {
 	if in.Err != nil {
 		return in.Err
 	}
-	r.format, r.plan, r.raw = formatAvro, p, in.Data[start:in.Pos]
+	r.format, r.plan, r.raw = avroFormat{}, p, in.Data[start:in.Pos]
 	frame.Build(r.op)
 	// A record that cannot be kept as a dead letter must not be accepted.
 	if frame.Problem.Code != "" {
@@ -157,7 +157,7 @@ func (r *run) avroField(t *avro.Type, node *mapping.Node) {
 	})
 }
 
-func (r *run) avroSource() []byte {
+func (avroFormat) source(r *run) []byte {
 	if r.record.Problem == nil && r.renderAvro() != nil {
 		return []byte("null")
 	}

@@ -1,57 +1,54 @@
 package codecs
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
+	"io"
+	"mime"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 
+	"github.com/kudugateway/kudu-gateway/codecs/internal/badbody"
+	"github.com/kudugateway/kudu-gateway/codecs/internal/csvtext"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/mapping"
-	"github.com/kudugateway/kudu-gateway/internal/badbody"
-	"github.com/kudugateway/kudu-gateway/internal/csvtext"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
+
+const (
+	csvType = "text/csv"
+	tsvType = "text/tab-separated-values"
+	// Files named .tsv often hold commas.
+	tsvDelimiters = "\t,;|"
+)
+
+// csvFormat is rows of cells under a header, with any one-byte delimiter.
+type csvFormat struct{}
 
 type csvSettings struct {
 	delimiter     string
 	null          string
 	nullIsDefault bool
+	noQuotes      bool
 	columns       []csvtext.Cell // in place of a header
 	charset       encoding.Encoding
-}
-
-// csvColumn is one position of the rows.
-type csvColumn struct {
-	heading []byte
-	name    []byte        // as a JSON field would have it; empty if the heading is
-	node    *mapping.Node // nil if it is unknown
-	quoted  bool          // the heading is
-}
-
-func (c *csvColumn) columnType() kudu.Type {
-	if c.node == nil {
-		return 0
-	}
-	return c.node.ColumnType
 }
 
 func newCSVSettings(def stream.CSV) (s csvSettings, err error) {
 	if s.delimiter = def.Delimiter; s.delimiter == `\t` {
 		s.delimiter = "\t"
 	}
-	if len(s.delimiter) > 1 || strings.ContainsAny(s.delimiter, "\"\r\n") {
+	if s.delimiter != "" && !isDelimiter(s.delimiter) {
 		return s, fmt.Errorf("csv.delimiter %q must be one ASCII character, other than a quote or a line break", def.Delimiter)
 	}
 	if s.nullIsDefault = def.Null == nil; def.Null != nil {
 		s.null = *def.Null
 	}
+	s.noQuotes = def.Quote == stream.None
 	for _, name := range def.Columns {
 		s.columns = append(s.columns, csvtext.Cell{Text: []byte(name)})
 	}
@@ -63,118 +60,75 @@ func newCSVSettings(def stream.CSV) (s csvSettings, err error) {
 	return s, nil
 }
 
-// checkCSVText refuses a file in a charset that nobody named, which would otherwise be misread in places.
-func checkCSVText(text []byte) error {
-	at := bytes.IndexByte(text[:min(len(text), 4)], 0) // UTF-16 without a byte order mark
-	if at < 0 && utf8.Valid(text) {
-		return nil
-	}
-	for i := 0; at < 0; {
-		r, size := utf8.DecodeRune(text[i:])
-		if r == utf8.RuneError && size == 1 {
-			at = i
-		}
-		i += size
-	}
-	return badbody.Malformed("line %d of the CSV is not UTF-8; name its charset in Content-Type "+
-		"(text/csv; charset=windows-1252) or in csv.encoding", lineAt(text, at))
-}
+func isDelimiter(text string) bool { return len(text) == 1 && !strings.ContainsAny(text, "\"\r\n") }
 
-func (r *run) csvBody(ctx context.Context, text []byte, delimiters string) error {
-	if len(bytes.TrimSpace(text)) == 0 {
-		return r.emptyBody(ctx)
+func (csvFormat) decode(ctx context.Context, r *run, m media) error {
+	if r.debezium {
+		return badbody.Unsupported("CSV cannot carry a Debezium envelope; send JSON or Avro")
 	}
-	if err := checkCSVText(text); err != nil {
+	if err := r.input.toUTF8(cmp.Or(m.charset, r.csv.charset), r.body.Reserve); err != nil {
 		return err
 	}
-	if delimiters == csvtext.Delimiters {
-		delimiters = cmp.Or(r.csv.delimiter, delimiters)
-	}
-	if err := r.csvHeader(text, delimiters); err != nil {
-		return err
-	}
-	r.format = formatCSV
-	for r.rows.Next() {
-		if r.repeatsHeader() {
-			continue
+	r.format = csvFormat{}
+	err := r.rows.open(&r.input, m, &r.csv, &r.layout.Root)
+	for err == nil {
+		if err = r.rows.next(); errors.Is(err, io.EOF) {
+			return nil
 		}
-		r.csvRecord()
-		if err := r.checkDecimalComma(); err != nil {
-			return err
-		}
-		if err := r.deliver(ctx, r.frame); err != nil {
-			return err
+		if err == nil {
+			r.csvRecord()
+			err = r.deliver(ctx, r.frame)
 		}
 	}
-	return r.rows.Err
+	return err
 }
 
-func (r *run) csvHeader(text []byte, delimiters string) error {
-	if r.csv.columns != nil {
-		r.rows.Reset(text, fittingDelimiter(&r.rows, text, delimiters, len(r.csv.columns)))
-		return r.setCSVColumns(r.csv.columns)
+// cut puts the header, but no title above it, at the start of every chunk.
+func (csvFormat) cut(in *window, m media, options *CutOptions) (*pieces, error) {
+	if len(options.Columns) == 0 {
+		return nil, ErrNoColumns
 	}
-	found, err := r.rows.FindHeader(text, delimiters, func(cells []csvtext.Cell) (known int) {
-		for _, cell := range cells {
-			if r.layout.Root.Heading(cell.Text) != nil {
-				known++
-			}
+	settings, settingsErr := newCSVSettings(options.Definition.CSV)
+	fields, fieldsErr := mapping.Fields(options.Definition, options.Columns)
+	if err := cmp.Or(settingsErr, fieldsErr, in.toUTF8(cmp.Or(m.charset, settings.charset), nil)); err != nil {
+		return nil, err
+	}
+	mediaType, parameters := csvType, map[string]string{"charset": "utf-8"}
+	if options.Version == 1 && m.delimiters == tsvDelimiters {
+		mediaType, m.delimiters = tsvType, "\t"
+	}
+	var rows csvReader
+	if err := rows.open(in, m, &settings, fields); err != nil {
+		return nil, err
+	}
+	if options.Version != 1 {
+		if parameters["delimiter"] = string(rows.Delimiter); rows.header == nil {
+			parameters["header"] = "absent"
 		}
-		return known
-	})
-	if err != nil {
-		return err
 	}
-	if !found {
-		return badbody.Malformed("the CSV has no header row that names a column; " +
-			"add one, or set csv.columns, or set csv.delimiter if it is not a comma, semicolon, tab or bar")
-	}
-	return r.setCSVColumns(r.rows.Cells)
+	return &pieces{contentType: mime.FormatMediaType(mediaType, parameters), prefix: rows.header, next: func() (piece, error) {
+		err := rows.next()
+		return piece{data: rows.Row(), records: 1, line: rows.Line}, err
+	}}, nil
 }
 
-// fittingDelimiter returns the first delimiter that splits the first row into so many cells.
-func fittingDelimiter(rows *csvtext.Scanner, text []byte, delimiters string, cells int) byte {
-	for _, delimiter := range []byte(delimiters) {
-		if rows.Reset(text, delimiter); rows.Next() && len(rows.Cells) == cells {
-			return delimiter
+func (csvFormat) infer(in *window, m media) ([]kudu.Column, error) {
+	if err := in.toUTF8(m.charset, nil); err != nil {
+		return nil, err
+	}
+	var rows csvReader
+	var samples sampler
+	err := rows.open(in, m, &csvSettings{}, nil)
+	if err == nil {
+		err = samples.addCSVHeader(rows.columns)
+	}
+	for err == nil && samples.wantsMore() {
+		if err = rows.next(); err == nil {
+			samples.addCSVRow(&rows)
 		}
 	}
-	return delimiters[0]
-}
-
-func (r *run) setCSVColumns(header []csvtext.Cell) error {
-	r.columns = r.columns[:0]
-	for _, cell := range header {
-		heading := bytes.TrimSpace(cell.Text)
-		if cell.Quoted {
-			heading = bytes.Clone(heading) // the scanner may reuse its bytes
-		}
-		column := csvColumn{quoted: cell.Quoted, heading: heading, name: heading, node: r.layout.Root.Heading(heading)}
-		if bytes.ContainsAny(heading, " -") && r.layout.Root.Child(heading) == nil {
-			column.name = []byte(mapping.ColumnName(string(heading)))
-		}
-		if column.node != nil && slices.ContainsFunc(r.columns, func(other csvColumn) bool { return other.node == column.node }) {
-			return badbody.Malformed("the CSV header has %s twice; rename or remove one", badbody.Quote(heading))
-		}
-		r.columns = append(r.columns, column)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
 	}
-	// Spreadsheets pad rows with empty cells.
-	for len(r.columns) > 1 && len(r.columns[len(r.columns)-1].heading) == 0 {
-		r.columns = r.columns[:len(r.columns)-1]
-	}
-	return nil
-}
-
-// repeatsHeader finds the header of a file that was joined to the one before, or that csv.columns describes.
-func (r *run) repeatsHeader() bool {
-	cells := r.rows.Cells
-	if len(cells) < len(r.columns) || len(r.columns) == 1 && (r.count > 0 || r.csv.columns == nil) {
-		return false
-	}
-	for i, column := range r.columns {
-		if !bytes.EqualFold(bytes.TrimSpace(bytes.TrimPrefix(cells[i].Text, []byte(byteOrderMark))), column.heading) {
-			return false
-		}
-	}
-	return true
+	return finishColumns(samples.columns)
 }

@@ -58,7 +58,6 @@ func TestCSVCharsetsAreNamedNeverGuessed(t *testing.T) {
 func TestAmbiguousOrBrokenCSVNamesTheCause(t *testing.T) {
 	h := newHarness(t, csvColumns, "")
 	for text, cause := range map[string]string{
-		"\r\n":                       "empty",
 		"1,a,1.5\n":                  "no header row",
 		"id:price\n1:2\n":            "csv.delimiter",
 		"1,a,1.5\n" + cleanCSV:       "line 1 above it may be a record",

@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/kudugateway/kudu-gateway/codecs/internal/badbody"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/jsonscan"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/mapping"
-	"github.com/kudugateway/kudu-gateway/internal/badbody"
 	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )

@@ -1,4 +1,5 @@
-// Package codecs reads request bodies in Avro, JSON and CSV straight into Kudu rows.
+// Package codecs reads Avro, JSON and CSV. A Decoder turns a request's body straight into Kudu rows, a Cutter
+// turns a file of any size into such bodies, and InferColumns proposes a table. All three share each format's parser.
 // docs/formats.md describes the formats, and docs/conversions.md what becomes of each value.
 package codecs
 
@@ -11,8 +12,8 @@ import (
 	"sync"
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/avro"
+	"github.com/kudugateway/kudu-gateway/codecs/internal/badbody"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/mapping"
-	"github.com/kudugateway/kudu-gateway/internal/badbody"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
@@ -24,6 +25,11 @@ var (
 	ErrUnsupported = badbody.ErrUnsupported // its format, charset or codec is not supported
 	ErrUnavailable = badbody.ErrUnavailable // the schema registry did not answer; the body may be fine
 )
+
+// BlamesInput reports whether an error is the fault of the body or file, so that trying again cannot help.
+func BlamesInput(err error) bool {
+	return errors.Is(err, ErrMalformed) || errors.Is(err, ErrTooLarge) || errors.Is(err, ErrUnsupported)
+}
 
 const (
 	defaultMaxInflated = 128 << 20

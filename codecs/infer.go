@@ -4,49 +4,30 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/avro"
+	"github.com/kudugateway/kudu-gateway/codecs/internal/badbody"
+	"github.com/kudugateway/kudu-gateway/codecs/internal/csvtext"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/jsonscan"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/mapping"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/value"
-	"github.com/kudugateway/kudu-gateway/internal/badbody"
-	"github.com/kudugateway/kudu-gateway/internal/csvtext"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
+// How much of a file is sampled.
+const (
+	sampleRecords = 100_000
+	sampleBytes   = 16 << 20
+)
+
 // InferColumns proposes columns, none of them a key, for an Avro schema, an Avro container file, or sample records
-// in JSON or CSV. Without a content type it tells them apart itself. A schema says which columns are nullable;
-// samples cannot, so all of theirs are.
-func InferColumns(data []byte, contentType string) ([]kudu.Column, error) {
-	if hasPrefix(data, avro.ContainerMagic) {
-		file, err := avro.OpenContainer(data)
-		if err != nil {
-			return nil, err
-		}
-		return columnsOfSchema(file.Schema)
-	}
-	m, err := identify(contentType, data)
-	if err != nil && (contentType != "" || !errors.Is(err, ErrUnsupported)) {
-		return nil, err
-	}
-	text, err := toUTF8(data, m.charset, nil)
+// in JSON or CSV. A schema says which columns are nullable; samples cannot, so all of theirs are.
+func InferColumns(file File) ([]kudu.Column, error) {
+	in, m, err := file.open()
 	if err != nil {
 		return nil, err
 	}
-	samples := sampler{index: map[string]int{}}
-	switch start := bytes.TrimSpace(text); {
-	case m.format == formatAvro || m.format == formatJSON && isAvroSchema(text):
-		return columnsOfSchema(text)
-	case m.format != formatCSV && (hasPrefix(start, "{") || hasPrefix(start, "[")):
-		err = samples.readJSON(text)
-	default:
-		err = samples.readCSV(text, cmp.Or(m.delimiters, csvtext.Delimiters))
-	}
-	if err != nil {
-		return nil, err
-	}
-	return finishColumns(samples.columns)
+	return m.format.infer(in, m)
 }
 
 func isAvroSchema(text []byte) bool {
@@ -86,13 +67,19 @@ func finishColumns(columns []kudu.Column) ([]kudu.Column, error) {
 
 // sampler widens its columns until they hold every value seen.
 type sampler struct {
-	columns []kudu.Column
-	index   map[string]int
+	columns        []kudu.Column
+	index          map[string]int
+	records, bytes int
 }
+
+func (s *sampler) wantsMore() bool { return s.records < sampleRecords && s.bytes < sampleBytes }
 
 func (s *sampler) observe(name string, seen kudu.Column) {
 	i, found := s.index[mapping.Fold(name)]
 	if !found {
+		if s.index == nil {
+			s.index = map[string]int{}
+		}
 		i = len(s.columns)
 		s.index[mapping.Fold(name)] = i
 		s.columns = append(s.columns, kudu.Column{Name: name, Nullable: true})
@@ -100,50 +87,41 @@ func (s *sampler) observe(name string, seen kudu.Column) {
 	s.columns[i].Type = value.Widen(s.columns[i], seen).Type
 }
 
-func (s *sampler) readJSON(text []byte) error {
+func (s *sampler) addJSON(record piece) error {
+	s.records, s.bytes = s.records+1, s.bytes+len(record.data)
 	var in jsonscan.Scanner
-	in.Reset(text, defaultMaxDepth)
-	return eachJSON(&in, func() error {
-		if in.Forget(); in.Peek() != '{' {
-			in.Expected("an object")
-			return in.Err
-		}
-		for more := in.Enter(); more; more = in.Next('}') {
-			var v value.Value
-			name := string(in.Name())
-			readJSON(&in, &v)
-			s.observe(name, value.Guess(&v, false))
-		}
-		return in.Err
-	})
+	if in.Reset(record.data, defaultMaxDepth); in.Peek() != '{' {
+		return badbody.Malformed("line %d of the JSON: expected an object, found %s", record.line, badbody.Quote(record.data))
+	}
+	for more := in.Enter(); more; more = in.Next('}') {
+		var v value.Value
+		name := string(in.Name())
+		readJSON(&in, &v)
+		s.observe(name, value.Guess(&v, false))
+	}
+	return in.Err
 }
 
-func (s *sampler) readCSV(text []byte, delimiters string) error {
-	if err := checkCSVText(text); err != nil {
-		return err
-	}
-	var rows csvtext.Scanner
-	if found, err := rows.FindHeader(text, delimiters, headingsIn); !found {
-		return cmp.Or(err, badbody.Malformed("the CSV has no header row; add one that names the columns"))
-	}
-	var names []string
-	for _, cell := range rows.Cells {
-		name := mapping.ColumnName(string(cell.Text))
+func (s *sampler) addCSVHeader(columns []csvColumn) error {
+	for i := range columns {
+		name := mapping.ColumnName(string(columns[i].heading))
 		if _, taken := s.index[mapping.Fold(name)]; taken {
-			return badbody.Malformed("the CSV header has %s twice; rename or remove one", badbody.Quote(name))
+			return headingTwice(columns[i].heading)
 		}
-		if names = append(names, name); name != "" {
+		if columns[i].name = []byte(name); name != "" {
 			s.observe(name, kudu.Column{})
 		}
 	}
-	for rows.Next() {
-		for i, cell := range rows.Cells[:min(len(names), len(rows.Cells))] {
-			if names[i] != "" && len(bytes.TrimSpace(cell.Text)) > 0 {
-				s.observe(names[i], value.Guess(&value.Value{Kind: value.Text, Bytes: cell.Text}, true))
-			}
+	return nil
+}
+
+func (s *sampler) addCSVRow(row *csvReader) {
+	s.records, s.bytes = s.records+1, s.bytes+len(row.Row())
+	for i, cell := range row.Cells[:min(len(row.columns), len(row.Cells))] {
+		if name := row.columns[i].name; len(name) > 0 && len(bytes.TrimSpace(cell.Text)) > 0 {
+			s.observe(string(name), value.Guess(&value.Value{Kind: value.Text, Bytes: cell.Text}, true))
 		}
 	}
-	return rows.Err
 }
 
 // headingsIn scores a row as a header when no names are known: by its cells, if any of them is a word.

@@ -1,6 +1,7 @@
 package codecs
 
 import (
+	"bytes"
 	"errors"
 	"strings"
 	"testing"
@@ -14,7 +15,7 @@ func TestInferredColumnsHoldTheirSamples(t *testing.T) {
 		csvBody("\ufeffReport\r\nid;unit price;zip;at;ok;none;mixed\r\n1;2;01234;2024-01-31;true;;1\r\n2;2.5;12345;2024-01-31 09:30;;;x\r\n"),
 	} {
 		for _, contentType := range []string{body.ContentType, ""} {
-			if columns, err := InferColumns(body.Data, contentType); err != nil || describeColumns(columns) != fromSamples {
+			if columns, err := InferColumns(File{Content: bytes.NewReader(body.Data), ContentType: contentType}); err != nil || describeColumns(columns) != fromSamples {
 				t.Errorf("%q: got %s, %v", body.Data, describeColumns(columns), err)
 			}
 		}
@@ -27,7 +28,7 @@ func TestColumnsAreInferredFromAnAvroSchemaOrFile(t *testing.T) {
 		"blob BINARY required; suit STRING required; code BINARY required; price DECIMAL(38,10) required;"
 	file := fixture(t, "java/snappy.avro")
 	for _, data := range [][]byte{fixture(t, "all.avsc"), file} {
-		columns, err := InferColumns(data, "")
+		columns, err := InferColumns(File{Content: bytes.NewReader(data)})
 		if err != nil || !strings.HasPrefix(describeColumns(columns), start) {
 			t.Fatalf("got %s, %v", describeColumns(columns), err)
 		}
@@ -40,7 +41,7 @@ func TestSamplesThatShowNoColumnsAreRefused(t *testing.T) {
 		"[]": "no field", "[1]": "expected an object", `{"a":`: "cut off", "1,2\n3,4\n": "no header", "a,A\n1,2\n": "twice",
 		`{"type":"record","name":"R","fields":[{"name":"a","type":"lng"}]}`: "not defined",
 	} {
-		if _, err := InferColumns([]byte(text), ""); !errors.Is(err, ErrMalformed) || !strings.Contains(err.Error(), cause) {
+		if _, err := InferColumns(File{Content: bytes.NewReader([]byte(text))}); !errors.Is(err, ErrMalformed) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: got %v, want a mention of %q", text, err, cause)
 		}
 	}

@@ -1,56 +1,80 @@
 package codecs
 
 import (
-	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/kudugateway/kudu-gateway/codecs/internal/badbody"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/jsonscan"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/mapping"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/value"
-	"github.com/kudugateway/kudu-gateway/internal/badbody"
 	"github.com/kudugateway/kudu-gateway/internal/verdict"
+	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
-// lineCounter finds the lines of rising positions in one text.
-type lineCounter struct{ pos, breaks int }
+const jsonType = "application/json"
 
-func (c *lineCounter) lineAt(text []byte, pos int) int {
-	c.breaks += bytes.Count(text[c.pos:pos], []byte{'\n'})
-	c.pos = pos
-	return c.breaks + 1
+// jsonFormat is a run of JSON values. Each is a record, or an array of records.
+type jsonFormat struct{}
+
+func (jsonFormat) cut(in *window, m media, options *CutOptions) (*pieces, error) {
+	if err := in.toUTF8(m.charset, nil); err != nil {
+		return nil, err
+	}
+	if options.Definition.RecordsPath != "" {
+		return onePiece(in, jsonType, "the file, whose records lie under records_path,"), nil
+	}
+	return &pieces{contentType: jsonType, prefix: []byte("["), separator: []byte(",\n"), suffix: []byte("]\n"), next: newJSONFile(in).next}, nil
 }
 
-func (r *run) jsonBody(ctx context.Context, text []byte) error {
-	r.json.Reset(text, r.body.Limits.MaxDepth)
+// infer takes sample records, or an Avro schema by itself.
+func (jsonFormat) infer(in *window, m media) ([]kudu.Column, error) {
+	if err := in.toUTF8(m.charset, nil); err != nil {
+		return nil, err
+	}
+	var samples sampler
+	var last piece
+	for file := newJSONFile(in); samples.wantsMore(); {
+		record, err := file.next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err == nil {
+			err = samples.addJSON(record)
+		}
+		if last = record; err != nil {
+			return nil, err
+		}
+	}
+	if samples.records == 1 && isAvroSchema(last.data) {
+		return columnsOfSchema(last.data)
+	}
+	return finishColumns(samples.columns)
+}
+
+func (jsonFormat) decode(ctx context.Context, r *run, m media) error {
+	if err := r.input.toUTF8(m.charset, r.body.Reserve); err != nil || r.input.err != nil {
+		return cmp.Or(err, r.input.err)
+	}
+	r.json.Reset(r.input.data, r.body.Limits.MaxDepth)
 	if !r.json.More() {
 		return r.emptyBody(ctx)
 	}
-	return eachJSON(&r.json, func() error {
-		if r.recordsPath == "" {
-			return r.locatedRecord(ctx)
-		}
-		return r.recordsAtPath(ctx)
-	})
-}
-
-// eachJSON calls read at each value of a body: each in a run of values, or in the arrays among them.
-func eachJSON(in *jsonscan.Scanner, read func() error) error {
-	for in.More() {
-		// Files that were joined keep their byte order marks.
-		if hasPrefix(in.Data[in.Pos:], byteOrderMark) {
-			in.Pos += len(byteOrderMark)
-			continue
-		}
-		if c := in.Peek(); c != '{' && c != '[' && c != 'n' {
-			in.Expected("an object or an array")
-		} else if err := oneOrMany(in, read); err != nil {
+	read := r.locatedRecord
+	if r.recordsPath != "" {
+		read = r.recordsAtPath
+	}
+	for inArray := false; nextJSONRecord(&r.json, &inArray); {
+		if err := read(ctx); err != nil {
 			return err
 		}
 	}
-	return in.Err
+	return r.json.Err
 }
 
 func oneOrMany(in *jsonscan.Scanner, read func() error) error {
@@ -65,10 +89,10 @@ func oneOrMany(in *jsonscan.Scanner, read func() error) error {
 	return in.Err
 }
 
-// emptyBody is how Kafka's tombstone arrives, and otherwise a mistake.
+// emptyBody is how Kafka's tombstone arrives, and otherwise has no records.
 func (r *run) emptyBody(ctx context.Context) error {
 	if !r.debezium {
-		return badbody.Malformed("the body is empty; send at least one record")
+		return nil
 	}
 	r.json.Reset([]byte("null"), 1)
 	return r.jsonRecord(ctx)
@@ -135,7 +159,7 @@ func (r *run) jsonRecord(ctx context.Context) error {
 	in := &r.json
 	in.Forget()
 	r.frame.Reset()
-	r.format = formatJSON
+	r.format = jsonFormat{}
 	if r.debezium {
 		return r.changeEvent(ctx)
 	}
@@ -194,8 +218,8 @@ func readJSON(in *jsonscan.Scanner, v *value.Value) {
 	}
 }
 
-// jsonSource escapes bytes that are not UTF-8 as rowjson does. They can only be inside strings.
-func (r *run) jsonSource() []byte {
+// source escapes bytes that are not UTF-8 as rowjson does. They can only be inside strings.
+func (jsonFormat) source(r *run) []byte {
 	if utf8.Valid(r.raw) {
 		return r.raw
 	}

@@ -47,7 +47,6 @@ func TestJSONAsPeopleSaveItGivesTheSameRows(t *testing.T) {
 func TestBrokenJSONNamesThePlace(t *testing.T) {
 	h := newHarness(t, "id INT64 key; name STRING", "")
 	for text, cause := range map[string]string{
-		"":                        "empty",
 		"{\"id\":1}\n{\"id\":2":   "cut off at line 2",
 		`[{"id":1}`:               "cut off",
 		`{"id":1,"name":"ab`:      "cut off",
@@ -61,7 +60,6 @@ func TestBrokenJSONNamesThePlace(t *testing.T) {
 		"{\"name\":\"a\nb\"}":     "must be escaped",
 		`{"name":[1 2]}`:          "a comma or ]",
 		"\x1f\x8b\x08":            "Content-Encoding",
-		"Obj\x01":                 "application/avro",
 	} {
 		h.refuses(jsonBody(text), ErrMalformed, cause)
 	}

@@ -32,4 +32,4 @@ func (r *Record) Op() kudu.Op { return r.op }
 
 // Source returns the record as JSON. Decoded with Body.Replay and the same Op, once the cause of
 // its Problem is mended, that gives the row which the record would have given.
-func (r *Record) Source() []byte { return r.run.source() }
+func (r *Record) Source() []byte { return r.run.format.source(r.run) }

@@ -4,10 +4,9 @@ import (
 	"context"
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/avro"
+	"github.com/kudugateway/kudu-gateway/codecs/internal/badbody"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/jsonscan"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/mapping"
-	"github.com/kudugateway/kudu-gateway/internal/badbody"
-	"github.com/kudugateway/kudu-gateway/internal/csvtext"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -20,9 +19,10 @@ const (
 // run is the state of one call to Decode. Runs are pooled, so that a small body costs little.
 type run struct {
 	*Decoder
-	body Body
-	op   kudu.Op
-	emit func(*Record) error
+	body  Body
+	input window // over body.Data
+	op    kudu.Op
+	emit  func(*Record) error
 
 	frame   *mapping.Frame
 	record  Record
@@ -30,15 +30,14 @@ type run struct {
 	largest int // record so far, in bytes
 
 	// The record in hand, in the form of its format.
-	format  format
-	raw     []byte
-	plan    *plan
-	columns []csvColumn
+	format format
+	raw    []byte
+	plan   *plan
 
 	json     jsonscan.Scanner
 	lines    lineCounter
 	envelope envelope
-	rows     csvtext.Scanner
+	rows     csvReader
 	datums   avro.Reader
 	inflater avro.Inflater
 	nested   []byte // the Avro record's nested values, as JSON
@@ -46,7 +45,7 @@ type run struct {
 }
 
 func (r *run) start(body Body, op kudu.Op, emit func(*Record) error) {
-	r.body, r.op, r.emit, r.count = body, op, emit, 0
+	r.body, r.input, r.op, r.emit, r.count = body, window{data: body.Data}, op, emit, 0
 	r.record = Record{run: r}
 	r.lines = lineCounter{}
 }
@@ -54,13 +53,12 @@ func (r *run) start(body Body, op kudu.Op, emit func(*Record) error) {
 // finish lets go of the body, and reports whether the run is worth keeping.
 func (r *run) finish() bool {
 	r.largest = max(r.largest, cap(r.nested), cap(r.rendered))
-	r.body, r.emit, r.raw, r.datums = Body{}, nil, nil, avro.Reader{}
+	r.body, r.input, r.emit, r.raw, r.datums = Body{}, window{}, nil, nil, avro.Reader{}
 	r.frame.Release()
 	r.json.Reset(nil, 0)
-	r.rows.Reset(nil, 0)
+	r.rows.release()
 	r.inflater.Reset(0, nil)
 	r.envelope.release()
-	clear(r.columns[:cap(r.columns)])
 	return r.largest <= maxPooledRecordBytes
 }
 
@@ -71,27 +69,15 @@ func (r *run) decode(ctx context.Context) error {
 	if r.body.WriterSchema != nil {
 		return r.bareDatums(ctx)
 	}
-	media, err := identify(r.body.ContentType, r.body.Data)
+	m, err := identify(r.body.ContentType, &r.input)
 	if err != nil {
 		return err
 	}
-	if media.format == formatAvro {
-		return r.avroBody(ctx)
+	if m.format == nil {
+		return badbody.Unsupported("the body is neither Avro nor JSON; for CSV send Content-Type: text/csv, " +
+			"and for bare Avro datums name their schema with ?schema=")
 	}
-	if media.format == formatCSV && media.charset == nil {
-		media.charset = r.csv.charset
-	}
-	text, err := toUTF8(r.body.Data, media.charset, r.body.Reserve)
-	switch {
-	case err != nil:
-		return err
-	case media.format == formatJSON:
-		return r.jsonBody(ctx, text)
-	case r.debezium:
-		return badbody.Unsupported("CSV cannot carry a Debezium envelope; send JSON or Avro")
-	default:
-		return r.csvBody(ctx, text, media.delimiters)
-	}
+	return m.format.decode(ctx, r, m)
 }
 
 // deliver emits a frame that has been built.
@@ -110,15 +96,4 @@ func (r *run) deliver(ctx context.Context, frame *mapping.Frame) error {
 		return ctx.Err()
 	}
 	return r.emit(record)
-}
-
-func (r *run) source() []byte {
-	switch r.format {
-	case formatAvro:
-		return r.avroSource()
-	case formatCSV:
-		return r.csvSource()
-	default:
-		return r.jsonSource()
-	}
 }

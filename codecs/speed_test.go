@@ -106,11 +106,13 @@ func BenchmarkAgainstGoavro(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	file, _ := avro.OpenContainer(body.Data)
-	encoded, _, err := file.Next(&avro.Inflater{})
+	var file containerReader
+	must(file.open(&window{data: body.Data}))
+	first, _, err := file.next()
 	if err != nil {
 		b.Fatal(err)
 	}
+	encoded := must(file.Datums(first, &avro.Inflater{}))
 	var ours, theirs time.Duration
 	for b.Loop() {
 		start := time.Now()

@@ -1066,6 +1066,7 @@ components:
             "null": {type: string, description: The text that stands for null.}
             columns: {type: array, items: {type: string}, description: "The fields, for bodies without a header row."}
             encoding: {type: string, description: Such as euc-kr.}
+            quote: {type: string, enum: [none], description: "With none, a double quote is a character like any other."}
         schema_registry: {type: string, description: "The registry's URL, for Confluent framing. Replies hide its password."}
         idempotency: {type: string, enum: [header, body_hash], default: header, description: What tells a repeated request.}
         dedupe_window: {$ref: "#/components/schemas/Duration", default: 15m, description: How long a repeat is recognized; at least 1s.}

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/load"
-	"github.com/kudugateway/kudu-gateway/internal/split"
+	"github.com/kudugateway/kudu-gateway/codecs"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
@@ -27,7 +27,7 @@ type loadCommand struct {
 }
 
 func newLoadCommand() *cobra.Command {
-	c := &loadCommand{batchBytes: split.DefaultChunkBytes}
+	c := &loadCommand{batchBytes: codecs.DefaultChunkBytes}
 	c.onRetry = c.progress.retrying
 	command := &cobra.Command{
 		Use:   "load STREAM FILE...",
@@ -50,7 +50,7 @@ A file that has been loaded is not sent again unless it changes.`,
 	flags.StringArrayVar(&c.attributes, "attr", nil, "a request attribute, as `name=value`; may be repeated")
 	flags.StringVar(&o.Operation, "operation", "", "in place of the stream's, such as upsert")
 	flags.StringVar(&o.ContentType, "content-type", "", `such as "text/csv; charset=euc-kr" (default: by extension or first bytes)`)
-	flags.IntVar(&o.BatchRecords, "batch-records", split.DefaultChunkRecords, "end a batch at this many records")
+	flags.IntVar(&o.BatchRecords, "batch-records", codecs.DefaultChunkRecords, "end a batch at this many records")
 	flags.Var(&c.batchBytes, "batch-bytes", "end a batch at this size")
 	flags.IntVar(&o.MaxFailures, "max-listed", 50, "failed records to list for each file; 0 lists all")
 	flags.DurationVar(&o.Wait, "wait", time.Minute, "once a file is sent, flush the stream and wait this long for verdicts; 0 does neither")
@@ -71,8 +71,8 @@ func (c *loadCommand) completeOptions(streamName string) error {
 	if o.Parallel < 0 || o.MaxFailures < 0 || o.Wait < 0 || c.retryFor < 0 {
 		return errors.New("--parallel, --max-listed, --wait and --retry-for cannot be negative")
 	}
-	if o.BatchRecords < 1 || o.BatchBytes < 1 || o.BatchBytes > split.MaxPieceBytes {
-		return fmt.Errorf("--batch-records must be at least 1, and --batch-bytes from 1 to %s", stream.Size(split.MaxPieceBytes))
+	if o.BatchRecords < 1 || o.BatchBytes < 1 || o.BatchBytes > codecs.MaxPieceBytes {
+		return fmt.Errorf("--batch-records must be at least 1, and --batch-bytes from 1 to %s", stream.Size(codecs.MaxPieceBytes))
 	}
 	for _, attribute := range c.attributes {
 		name, value, found := strings.Cut(attribute, "=")
@@ -154,7 +154,7 @@ func explainLoadError(ctx context.Context, report load.Report, err error, dryRun
 		return fmt.Errorf("%s: %w", report.File, err)
 	case !report.Resumable:
 		return fmt.Errorf("%s: %w\nA pipe cannot be resumed: sending it again repeats the records above", report.File, err)
-	case errors.Is(err, split.ErrMalformed):
+	case codecs.BlamesInput(err):
 		return fmt.Errorf("%s: %w\nMend the file, then run the same command to carry on", report.File, err)
 	}
 	return fmt.Errorf("%s: %w\nRun the same command again to carry on", report.File, err)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
 
+	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/streamfile"
 	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/terminal"
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/verdict"
@@ -76,14 +76,13 @@ func (r *remote) streamShow() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			name, _ := yaml.Marshal(map[string]string{"name": s.Name}) // a map of strings always encodes
-			settings, err := yaml.Marshal(s.Definition)
+			text, err := streamfile.Format(s.Name, s.Definition)
 			if err != nil {
 				return err
 			}
 			return show(&r.printer, s, func() {
 				r.streamStatusComment(s.Status)
-				r.write(terminal.Lines(string(name) + string(settings)))
+				r.write(terminal.Lines(text))
 			})
 		}),
 	}

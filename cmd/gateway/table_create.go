@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,13 +13,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/codecs"
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/split"
 	"github.com/kudugateway/kudu-gateway/kudu"
-)
-
-const (
-	sampleRecords = 100_000
-	sampleBytes   = 16 << 20
 )
 
 var columnPattern = regexp.MustCompile(`^(.+):\s*(\w+)\s*(?:\(\s*(\d{1,5})\s*(?:,\s*(\d{1,5})\s*)?\))?$`)
@@ -100,14 +93,7 @@ func inferColumns(path, contentType string) ([]api.Column, error) {
 		return nil, errors.Unwrap(err)
 	}
 	defer func() { _ = input.Close() }()
-	sample, err := split.Sample(input, split.Options{Name: path, ContentType: contentType, ChunkBytes: sampleBytes, ChunkRecords: sampleRecords})
-	if err != nil {
-		return nil, err
-	}
-	if contentType == "" && strings.EqualFold(filepath.Ext(path), ".avsc") {
-		sample.ContentType = "application/avro" // or a faulty schema would pass for a sample record
-	}
-	inferred, err := codecs.InferColumns(sample.Data, sample.ContentType)
+	inferred, err := codecs.InferColumns(codecs.File{Content: input, Name: path, ContentType: contentType})
 	var columns []api.Column
 	for _, c := range inferred {
 		columns = append(columns, api.Column{

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
-	"sigs.k8s.io/yaml"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/kudugateway/kudu-gateway/internal/settings"
 )
@@ -36,7 +36,9 @@ func TestTheSystemdUnitAndItsSettingsFitTogether(t *testing.T) {
 }
 
 func TestTheStatefulSetsPodsAreFoundersWithTheirFilesMounted(t *testing.T) {
-	type mount struct{ MountPath string }
+	type mount struct {
+		MountPath string `yaml:"mountPath"`
+	}
 	var set struct {
 		Metadata struct{ Name string }
 		Spec     struct {
@@ -45,7 +47,7 @@ func TestTheStatefulSetsPodsAreFoundersWithTheirFilesMounted(t *testing.T) {
 				Spec struct {
 					Containers []struct {
 						Args         []string
-						VolumeMounts []mount
+						VolumeMounts []mount `yaml:"volumeMounts"`
 					}
 				}
 			}

@@ -1,7 +1,6 @@
 package security_test
 
 import (
-	"encoding/json"
 	"maps"
 	"net/http"
 	"regexp"
@@ -9,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"sigs.k8s.io/yaml"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
 	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
@@ -76,7 +75,7 @@ func (r route) path(name string) string {
 // routesOf asks the node, whose OpenAPI file other tests hold equal to its router.
 func routesOf(t *testing.T, node *gatewaytest.Node) (routes []route) {
 	var file struct {
-		Paths map[string]map[string]json.RawMessage
+		Paths map[string]map[string]yaml.Node
 	}
 	must(t, yaml.Unmarshal(gatewaytest.Do(t, gatewaytest.Request{URL: node.URL + "/openapi.yaml"}).Body, &file))
 	unseen, parameter := maps.Clone(allowed), regexp.MustCompile(`\{\w+\}`)

@@ -3,6 +3,7 @@
 package stream
 
 import (
+	"slices"
 	"time"
 )
 
@@ -40,6 +41,7 @@ const (
 	Keep       = "keep"
 	Move       = "move"
 	Delete     = "delete"
+	None       = "none"
 )
 
 // Definition is a stream's settings. Parse spells out every default, so a
@@ -120,6 +122,7 @@ type CSV struct {
 	Null      *string  `json:"null,omitempty"`
 	Columns   []string `json:"columns,omitempty"`
 	Encoding  string   `json:"encoding,omitempty"`
+	Quote     string   `json:"quote,omitempty"` // None, or empty for double quotes
 }
 
 // Source is a directory whose files the primary loads.
@@ -205,6 +208,15 @@ func (d *Definition) Group() Template {
 		return d.Sequence.Group
 	}
 	return ""
+}
+
+// PlacingFields lists the fields, or request attributes, that the stream routes, groups and orders by.
+func (d *Definition) PlacingFields() []string {
+	names := slices.Concat(d.Routing.Key, d.Group().Names())
+	if order := d.EnforceOrder; order != nil {
+		names = slices.Concat(names, []string{order.Order}, order.Initial.Names(), order.Maximum.Names())
+	}
+	return names
 }
 
 // Grouped reports whether records belong to order groups or counters.

@@ -2,8 +2,10 @@ package avro
 
 import (
 	"bytes"
+	"errors"
+	"math"
 
-	"github.com/kudugateway/kudu-gateway/internal/badbody"
+	"github.com/kudugateway/kudu-gateway/codecs/internal/badbody"
 )
 
 // The first bytes of each framing.
@@ -15,22 +17,29 @@ const (
 
 const syncSize = 16
 
-// Container walks the blocks of an object container file.
+// Container reads an object container file: its header, then block after block. Each read is given the data from
+// where the last one ended, and returns how much it used.
 type Container struct {
 	Schema []byte
+	// RanOut says that the last read failed at the end of its data. It may be tried again with more.
+	RanOut bool
 
-	reader Reader
 	codec  []byte
 	sync   []byte
 	blocks int
 }
 
+// Block is a block as it is stored, perhaps compressed.
+type Block struct {
+	Count  int64
+	stored []byte
+}
+
 var metadata = &Type{Kind: Map}
 
-// OpenContainer reads the header of a file that starts with ContainerMagic.
-func OpenContainer(data []byte) (Container, error) {
-	c := Container{reader: NewReader(1)}
-	r := &c.reader
+// ReadHeader reads from the start of a file, which is ContainerMagic.
+func (c *Container) ReadHeader(data []byte) (size int, err error) {
+	r := NewReader(1)
 	r.Feed(data)
 	r.Take(int64(len(ContainerMagic)))
 	r.Members(metadata, func(key []byte, _ *Type) {
@@ -42,35 +51,41 @@ func OpenContainer(data []byte) (Container, error) {
 		}
 	})
 	c.sync = r.Take(syncSize)
-	if r.Err != nil {
-		return c, badbody.Malformed("the Avro file's header is cut off or corrupt; send the whole file")
+	switch c.RanOut = errors.Is(r.Err, errCutOff); {
+	case r.Err != nil:
+		return 0, badbody.Malformed("the Avro file's header is cut off or corrupt; send the whole file")
+	case c.Schema == nil:
+		return 0, badbody.Malformed("the Avro file's header has no avro.schema")
 	}
-	if c.Schema == nil {
-		return c, badbody.Malformed("the Avro file's header has no avro.schema")
-	}
-	return c, nil
+	return r.Pos, nil
 }
 
-// More reports whether a block is left.
-func (c *Container) More() bool { return c.reader.Pos < len(c.reader.Data) }
-
-// Next returns the next block's datums and their count. They are valid until the inflater is used again.
-func (c *Container) Next(inflater *Inflater) (datums []byte, count int64, err error) {
+// ReadBlock reads the next block's frame.
+func (c *Container) ReadBlock(data []byte) (block Block, size int, err error) {
+	if bytes.HasPrefix(data, []byte(ContainerMagic)) { // as a block, this would have a negative count
+		c.RanOut = false
+		return block, 0, badbody.Malformed("another Avro file starts after block %d; containers cannot be joined, so give each by itself", c.blocks)
+	}
+	r := Reader{Data: data}
+	block = Block{Count: r.Long(), stored: r.Sized()}
+	sync := r.Take(syncSize)
+	switch c.RanOut = errors.Is(r.Err, errCutOff); {
+	case r.Err != nil:
+		return block, 0, badbody.Malformed("the Avro file is cut off or corrupt in block %d; send the whole file", c.blocks+1)
+	case !bytes.Equal(sync, c.sync):
+		return block, 0, badbody.Malformed("the Avro file is corrupt: block %d does not end with the file's sync marker", c.blocks+1)
+	case block.Count < 0 || block.Count > math.MaxInt32:
+		return block, 0, badbody.Malformed("the Avro file is corrupt: block %d claims %d records", c.blocks+1, block.Count)
+	}
 	c.blocks++
-	count = c.reader.Long()
-	stored := c.reader.Sized()
-	sync := c.reader.Take(syncSize)
-	if c.reader.Err != nil {
-		return nil, 0, badbody.Malformed("the Avro file is cut off or corrupt in block %d; send the whole file", c.blocks)
+	return block, r.Pos, nil
+}
+
+// Datums returns the datums of the block last read. They are valid until the inflater is used again.
+func (c *Container) Datums(block Block, inflater *Inflater) ([]byte, error) {
+	datums, err := inflater.inflate(c.codec, block.stored)
+	if err == nil && block.Count > int64(len(datums)) {
+		return nil, badbody.Malformed("the Avro file is corrupt: block %d claims %d records in %d bytes", c.blocks, block.Count, len(datums))
 	}
-	if !bytes.Equal(sync, c.sync) {
-		return nil, 0, badbody.Malformed("the Avro file is corrupt: block %d does not end with the file's sync marker", c.blocks)
-	}
-	if datums, err = inflater.inflate(c.codec, stored); err != nil {
-		return nil, 0, err
-	}
-	if count < 0 || count > int64(len(datums)) {
-		return nil, 0, badbody.Malformed("the Avro file is corrupt: block %d claims %d records in %d bytes", c.blocks, count, len(datums))
-	}
-	return datums, count, nil
+	return datums, err
 }

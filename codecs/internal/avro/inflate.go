@@ -13,7 +13,7 @@ import (
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/kudugateway/kudu-gateway/internal/badbody"
+	"github.com/kudugateway/kudu-gateway/codecs/internal/badbody"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/kudugateway/kudu-gateway/codecs/internal/badbody"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/value"
-	"github.com/kudugateway/kudu-gateway/internal/badbody"
 )
 
 // Nulls and empty records take no bytes, so a few bytes can stand for endless work. A reader earns steps by

@@ -4,7 +4,7 @@ package jsonscan
 import (
 	"bytes"
 
-	"github.com/kudugateway/kudu-gateway/internal/badbody"
+	"github.com/kudugateway/kudu-gateway/codecs/internal/badbody"
 )
 
 // Kind is the kind of a JSON value.
@@ -22,21 +22,48 @@ const (
 	Array
 )
 
+// quotedBytes is how much an error quotes. It is longer than any word or escape.
+const quotedBytes = 16
+
 // Scanner walks JSON text. The first error sticks and moves it to the end, so loops stop and callers check Err once.
 type Scanner struct {
 	Data []byte
 	Pos  int
 	Err  error
 
-	depthLeft int
-	maxDepth  int
-	unescaped []byte
+	errPos int
+	// What came before Data, if it has slid: the line breaks, and the bytes since the last of them.
+	breaks, column int
+	depthLeft      int
+	maxDepth       int
+	unescaped      []byte
 }
 
 // Reset starts on new text.
 func (s *Scanner) Reset(data []byte, maxDepth int) {
 	*s = Scanner{Data: data, depthLeft: maxDepth, maxDepth: maxDepth, unescaped: s.unescaped[:0]}
 }
+
+// Slide goes on in data, which starts with what Data has from Pos on.
+func (s *Scanner) Slide(data []byte) {
+	s.breaks, s.column = s.place()
+	s.Data, s.Pos = data, 0
+}
+
+// place counts the line breaks before Pos, and the bytes since the last of them.
+func (s *Scanner) place() (breaks, column int) {
+	before := s.Data[:s.Pos]
+	if last := bytes.LastIndexByte(before, '\n'); last >= 0 {
+		return s.breaks + bytes.Count(before, []byte{'\n'}), s.Pos - last - 1
+	}
+	return s.breaks, s.column + s.Pos
+}
+
+// RanOut reports whether the scanner has failed so near the end of Data that more text might have mended it.
+func (s *Scanner) RanOut() bool { return s.Err != nil && len(s.Data)-s.errPos < quotedBytes }
+
+// RestartDepth lets the next value nest as deep as if it stood alone.
+func (s *Scanner) RestartDepth() { s.depthLeft = s.maxDepth }
 
 // Forget reuses the memory of the strings returned so far.
 func (s *Scanner) Forget() { s.unescaped = s.unescaped[:0] }
@@ -59,7 +86,7 @@ func (s *Scanner) More() bool {
 
 func (s *Scanner) stop(err error) {
 	if s.Err == nil {
-		s.Err = err
+		s.Err, s.errPos = err, s.Pos
 	}
 	s.Pos = len(s.Data)
 }
@@ -69,15 +96,14 @@ func (s *Scanner) Expected(what string) {
 	if s.Err != nil {
 		return
 	}
-	before := s.Data[:s.Pos]
-	line := 1 + bytes.Count(before, []byte{'\n'})
+	breaks, column := s.place()
 	if s.Pos == len(s.Data) {
-		s.stop(badbody.Malformed("the JSON is cut off at line %d: expected %s; send the whole body", line, what))
+		s.stop(badbody.Malformed("the JSON is cut off at line %d: expected %s", breaks+1, what))
 		return
 	}
-	found := s.Data[s.Pos:min(len(s.Data), s.Pos+16)]
+	found := s.Data[s.Pos:min(len(s.Data), s.Pos+quotedBytes)]
 	s.stop(badbody.Malformed("invalid JSON at line %d, column %d: expected %s, found %s",
-		line, s.Pos-bytes.LastIndexByte(before, '\n'), what, badbody.Quote(found)))
+		breaks+1, column+1, what, badbody.Quote(found)))
 }
 
 // Enter steps into the object or array whose bracket Peek has just returned, and reports whether it has a member.

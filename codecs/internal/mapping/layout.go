@@ -60,19 +60,32 @@ func NewLayout(def *stream.Definition, table *kudu.Schema, captures []string) (*
 	if err := l.setSequence(def.Sequence); err != nil {
 		return nil, err
 	}
-	paths, err := l.columnPaths(def.Columns)
-	if err != nil {
+	if err := l.addFields(def, captures); err != nil {
 		return nil, err
 	}
-	l.addColumns(paths)
 	l.planDirect()
+	return l, nil
+}
+
+// Fields returns the tree of names that the stream's Layout has, for those who have no need to build rows.
+func Fields(def *stream.Definition, columns []kudu.Column) (*Node, error) {
+	l := &Layout{columns: columns, sequence: none}
+	return &l.Root, l.addFields(def, def.PlacingFields())
+}
+
+func (l *Layout) addFields(def *stream.Definition, captures []string) error {
+	paths, err := l.columnPaths(def.Columns)
+	if err != nil {
+		return err
+	}
+	l.addColumns(paths)
 	for _, name := range captures {
 		l.captures = append(l.captures, l.captureSlot(name, paths))
 	}
 	if def.OperationField != "" {
 		l.operation = l.addField(def.OperationField)
 	}
-	return l, nil
+	return nil
 }
 
 func (l *Layout) setTimeRules(settings stream.Timestamps) (err error) {
@@ -104,7 +117,7 @@ func (l *Layout) setSequence(sequence *stream.Sequence) error {
 
 // column finds a column by its exact name, or else the only one that differs in case.
 func (l *Layout) column(name string) int {
-	if col, found := l.table.Index(name); found {
+	if col := slices.IndexFunc(l.columns, func(column kudu.Column) bool { return column.Name == name }); col >= 0 {
 		return col
 	}
 	match := none

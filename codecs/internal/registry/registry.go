@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/badbody"
+	"github.com/kudugateway/kudu-gateway/codecs/internal/badbody"
 )
 
 const (

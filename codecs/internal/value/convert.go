@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/kudugateway/kudu-gateway/codecs/internal/badbody"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/jsonscan"
-	"github.com/kudugateway/kudu-gateway/internal/badbody"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 

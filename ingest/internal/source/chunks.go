@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -15,8 +16,8 @@ import (
 	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
 	"github.com/kudugateway/kudu-gateway/ingest/internal/intake"
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
-	"github.com/kudugateway/kudu-gateway/internal/split"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
 const (
@@ -24,10 +25,12 @@ const (
 	checkpointEvery = 2 * time.Second
 )
 
+var errChanged = errors.New("the file changed while it was being loaded")
+
 func newJob(current *catalog.Stream, file listed) *job {
 	j := &job{
 		Directory: current.Definition.Source.Directory, Name: []byte(file.name), content: content{stamp: file.stamp},
-		Settings: current.Settings, ChunkBytes: split.DefaultChunkBytes, ChunkRecords: split.DefaultChunkRecords,
+		Settings: current.Settings, Cutter: codecs.CutterVersion, ChunkBytes: codecs.DefaultChunkBytes, ChunkRecords: codecs.DefaultChunkRecords,
 	}
 	for _, column := range current.Schema.Columns() {
 		j.Columns = append(j.Columns, column.Name)
@@ -40,8 +43,22 @@ func (j *job) definition() (*stream.Definition, error) {
 	return definition, json.Unmarshal(j.Settings, definition)
 }
 
+// columnsOf returns the job's columns. Their types, which decide refusals but no boundary, are the table's now.
+func (l *loader) columnsOf(j *job) []kudu.Column {
+	current, columns := l.current(), make([]kudu.Column, len(j.Columns))
+	for i, name := range j.Columns {
+		if columns[i].Name = name; current == nil {
+			continue
+		}
+		if at, found := current.Schema.Index(name); found {
+			columns[i] = current.Schema.Columns()[at]
+		}
+	}
+	return columns
+}
+
 // eachChunk cuts the file the same way on every node, and returns the digest of its bytes.
-func (j *job) eachChunk(dir *directory, visit func(*split.Chunk) error) ([]byte, error) {
+func (l *loader) eachChunk(dir *directory, j *job, visit func(*codecs.Chunk) error) ([]byte, error) {
 	definition, err := j.definition()
 	if err != nil {
 		return nil, err
@@ -53,13 +70,13 @@ func (j *job) eachChunk(dir *directory, visit func(*split.Chunk) error) ([]byte,
 	defer func() { _ = file.Close() }()
 	hash := sha256.New()
 	input := io.TeeReader(io.LimitReader(file, j.Size), hash)
-	splitter, err := split.New(input, split.Options{
-		Name: string(j.Name), Definition: definition, Columns: j.Columns, ChunkBytes: j.ChunkBytes, ChunkRecords: j.ChunkRecords,
+	cutter, err := codecs.NewCutter(codecs.File{Content: input, Name: string(j.Name)}, codecs.CutOptions{
+		Version: cmp.Or(j.Cutter, 1), Definition: definition, Columns: l.columnsOf(j), ChunkBytes: j.ChunkBytes, ChunkRecords: j.ChunkRecords,
 		Whole: definition.Outbound == stream.BatchOutput && definition.EnforceOrder == nil,
 	})
 	for err == nil {
-		var chunk *split.Chunk
-		if chunk, err = splitter.Next(); errors.Is(err, io.EOF) {
+		var chunk *codecs.Chunk
+		if chunk, err = cutter.Next(); errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, input)
 			return hash.Sum(nil), err
 		} else if err == nil {
@@ -70,7 +87,7 @@ func (j *job) eachChunk(dir *directory, visit func(*split.Chunk) error) ([]byte,
 }
 
 // write sends a chunk under its cursor, or only tries it if that is 0.
-func (l *loader) write(ctx context.Context, j *job, chunk *split.Chunk, cursor uint64) error {
+func (l *loader) write(ctx context.Context, j *job, chunk *codecs.Chunk, cursor uint64) error {
 	claim := l.Memory.Claim()
 	defer claim.Release()
 	if err := errors.Join(ctx.Err(), claim.Grow(int64(len(chunk.Data)))); err != nil {
@@ -86,7 +103,7 @@ func (l *loader) write(ctx context.Context, j *job, chunk *split.Chunk, cursor u
 
 // examine reads the whole file first, so that nothing of a broken one is written.
 func (l *loader) examine(ctx context.Context, dir *directory, j *job) (err error) {
-	j.Digest, err = j.eachChunk(dir, func(chunk *split.Chunk) error {
+	j.Digest, err = l.eachChunk(dir, j, func(chunk *codecs.Chunk) error {
 		j.Chunks++
 		err := l.write(ctx, j, chunk, 0)
 		if err != nil && chunk.FirstRecord > 0 {
@@ -103,8 +120,7 @@ func (l *loader) examine(ctx context.Context, dir *directory, j *job) (err error
 
 func blamesFile(err error) bool {
 	return errors.As(err, new(*intake.InvalidRecordsError)) || errors.Is(err, intake.ErrTooManyRows) || errors.Is(err, budget.ErrTooLarge) ||
-		errors.Is(err, split.ErrMalformed) || errors.Is(err, codecs.ErrMalformed) ||
-		errors.Is(err, codecs.ErrTooLarge) || errors.Is(err, codecs.ErrUnsupported)
+		codecs.BlamesInput(err)
 }
 
 // send has the rest of the current job's chunks accepted, or marks it broken.
@@ -114,12 +130,12 @@ func (l *loader) send(ctx context.Context, dir *directory, state *progress) erro
 		return err
 	}
 	saved := time.Now()
-	digest, err := j.eachChunk(dir, func(chunk *split.Chunk) error {
+	digest, err := l.eachChunk(dir, j, func(chunk *codecs.Chunk) error {
 		switch {
 		case chunk.Number < j.Accepted:
 			return nil
 		case chunk.Number >= j.Chunks: // its number would be the next file's
-			return split.ErrMalformed
+			return errChanged
 		}
 		if err := l.insist(ctx, state, chunk); err != nil {
 			return err
@@ -130,18 +146,22 @@ func (l *loader) send(ctx context.Context, dir *directory, state *progress) erro
 		saved = time.Now()
 		return l.store.save(ctx, state)
 	})
-	if errors.Is(err, split.ErrMalformed) || err == nil && !bytes.Equal(digest, j.Digest) {
-		return j.giveUp(dir)
+	switch {
+	case err == nil && !bytes.Equal(digest, j.Digest):
+		return j.giveUp(dir, errChanged)
+	case errors.Is(err, errChanged) || codecs.BlamesInput(err):
+		// The file passed examine, so either it has changed, or the table or the gateway's version has.
+		return j.giveUp(dir, err)
 	}
 	return err
 }
 
 // insist waits out a full queue or an election with the chunk in hand, to spare reading the file again.
-func (l *loader) insist(ctx context.Context, state *progress, chunk *split.Chunk) error {
+func (l *loader) insist(ctx context.Context, state *progress, chunk *codecs.Chunk) error {
 	for {
 		err := l.write(ctx, state.Current, chunk, state.Cursor+uint64(chunk.Number)+1)
 		if ctx.Err() != nil || l.current() == nil {
-			return errors.Join(err, context.Canceled)
+			return context.Canceled
 		}
 		if l.report(ctx, state, err); err == nil {
 			return nil
@@ -167,11 +187,11 @@ func (j *job) replaced(dir *directory) (bool, error) {
 	if err != nil || bytes.Equal(digest, j.Digest) {
 		return false, err
 	}
-	return true, j.giveUp(dir)
+	return true, j.giveUp(dir, errChanged)
 }
 
-func (j *job) giveUp(dir *directory) (err error) {
-	j.Broken = "the file changed while it was being loaded; some of its records may be in the table"
+func (j *job) giveUp(dir *directory, cause error) (err error) {
+	j.Broken = cause.Error() + "; some of its records may be in the table"
 	j.stamp, err = dir.stamp(string(j.Name))
 	return err
 }

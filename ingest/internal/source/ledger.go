@@ -37,6 +37,7 @@ type job struct {
 
 	Settings     json.RawMessage `json:"definition"`
 	Columns      []string        `json:"columns"`
+	Cutter       int             `json:"cutter,omitempty"` // its codecs.CutterVersion; absent means 1
 	ChunkBytes   int             `json:"chunk_bytes"`
 	ChunkRecords int             `json:"chunk_records"`
 

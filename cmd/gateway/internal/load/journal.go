@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/kudugateway/kudu-gateway/codecs"
 )
 
 const journalVersion = 1
@@ -32,6 +34,7 @@ type entry struct {
 	Version      int    `json:"version,omitempty"`
 	Load         string `json:"load,omitempty"` // random, and part of every batch's key
 	File         string `json:"file,omitempty"`
+	Cutter       int    `json:"cutter,omitempty"` // its codecs.CutterVersion; absent means 1
 	BatchBytes   int    `json:"batch_bytes,omitempty"`
 	BatchRecords int    `json:"batch_records,omitempty"`
 
@@ -138,7 +141,7 @@ func (j *journal) apply(e entry) {
 func (j *journal) begin(path string, options *Options) error {
 	*j = journal{file: j.file, settled: Tally{limit: options.MaxFailures}, begun: entry{
 		Step: stepBegun, Version: journalVersion, Load: rand.Text(), File: path,
-		BatchBytes: options.BatchBytes, BatchRecords: options.BatchRecords,
+		Cutter: codecs.CutterVersion, BatchBytes: options.BatchBytes, BatchRecords: options.BatchRecords,
 	}}
 	if j.file != nil {
 		if err := j.file.Truncate(0); err != nil {

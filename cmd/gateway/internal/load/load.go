@@ -3,6 +3,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -11,14 +12,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/kudugateway/kudu-gateway/codecs"
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/client"
-	"github.com/kudugateway/kudu-gateway/internal/split"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
 // What to do with a batch that was in flight at an interruption, once the gateway may have forgotten its key.
@@ -70,8 +71,7 @@ type Loader struct {
 	client     *client.Client
 	options    Options
 	stream     api.Stream
-	columns    []string
-	numeric    []string
+	columns    []kudu.Column
 	columnsErr error // matters only for CSV
 }
 
@@ -88,10 +88,8 @@ func New(ctx context.Context, gateway *client.Client, options Options) (*Loader,
 	var table api.Table
 	table, l.columnsErr = gateway.Table(ctx, target.Table)
 	for _, column := range table.Columns {
-		l.columns = append(l.columns, column.Name)
-		if strings.HasPrefix(column.Type, "INT") || slices.Contains([]string{"FLOAT", "DOUBLE", "DECIMAL"}, column.Type) {
-			l.numeric = append(l.numeric, column.Name)
-		}
+		kind, _ := kudu.ParseType(column.Type) // only whether it is numeric matters
+		l.columns = append(l.columns, kudu.Column{Name: column.Name, Type: kind})
 	}
 	if l.options.Parallel == 0 {
 		l.options.Parallel = defaultParallel
@@ -123,15 +121,15 @@ func (l *Loader) requestIsUnit() bool {
 	return l.stream.Outbound == stream.BatchOutput
 }
 
-func (l *Loader) split(file io.Reader, path string, begun entry) (*split.Splitter, error) {
-	splitter, err := split.New(file, split.Options{
-		Name: path, ContentType: l.options.ContentType, Definition: l.stream.Definition, Columns: l.columns, NumericColumns: l.numeric,
+func (l *Loader) cut(file io.Reader, path string, begun entry) (*codecs.Cutter, error) {
+	cutter, err := codecs.NewCutter(codecs.File{Content: file, Name: path, ContentType: l.options.ContentType}, codecs.CutOptions{
+		Version: cmp.Or(begun.Cutter, 1), Definition: l.stream.Definition, Columns: l.columns,
 		ChunkBytes: begun.BatchBytes, ChunkRecords: begun.BatchRecords, Whole: l.requestIsUnit(),
 	})
-	if errors.Is(err, split.ErrNoColumns) {
+	if errors.Is(err, codecs.ErrNoColumns) {
 		err = errors.Join(err, l.columnsErr)
 	}
-	return splitter, err
+	return cutter, err
 }
 
 // File sends one file. The report holds what was done even when there is an error.
@@ -151,9 +149,9 @@ func (l *Loader) File(ctx context.Context, path string) (Report, error) {
 	}
 	defer j.close()
 	s := &sender{Loader: l, journal: j, report: Report{File: path, Tally: j.settled, Earlier: j.settled.Received, Resumable: j.file != nil}}
-	splitter, err := l.split(io.TeeReader(file, l.options.Progress), path, j.begun)
+	cutter, err := l.cut(io.TeeReader(file, l.options.Progress), path, j.begun)
 	if err == nil {
-		err = s.run(ctx, splitter)
+		err = s.run(ctx, cutter)
 	}
 	return s.report, err
 }
@@ -226,12 +224,12 @@ func (l *Loader) resume(ctx context.Context, j *journal, file io.Reader, path st
 // isUnchanged compares the batches that were sent with what the file gives now.
 // The rest may differ, so a broken file can be mended and carried on with.
 func (l *Loader) isUnchanged(ctx context.Context, j *journal, file io.Reader, path string) (bool, error) {
-	splitter, err := l.split(file, path, j.begun)
+	cutter, err := l.cut(file, path, j.begun)
 	if err != nil {
 		return false, err
 	}
 	for unchecked := len(j.batches); unchecked > 0 || j.allSent; {
-		chunk, err := splitter.Next()
+		chunk, err := cutter.Next()
 		if errors.Is(err, io.EOF) {
 			return unchecked == 0, nil
 		}

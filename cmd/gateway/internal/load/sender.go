@@ -11,9 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kudugateway/kudu-gateway/codecs"
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/client"
-	"github.com/kudugateway/kudu-gateway/internal/split"
 	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
@@ -38,18 +38,18 @@ type sender struct {
 
 // pendingBatch is accepted, but some of its records are queued or waiting.
 type pendingBatch struct {
-	chunk    *split.Chunk // without its data
+	chunk    *codecs.Chunk // without its data
 	key      string
 	verdicts Tally
 	checked  time.Time
 }
 
-func (s *sender) run(ctx context.Context, splitter *split.Splitter) error {
+func (s *sender) run(ctx context.Context, cutter *codecs.Cutter) error {
 	requests, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, abandon) })()
 
-	err := s.sendAll(ctx, requests, splitter)
+	err := s.sendAll(ctx, requests, cutter)
 	if s.report.Complete = err == nil; s.report.Complete && !s.journal.allSent {
 		err = s.journal.record(entry{Step: stepAllSent})
 	}
@@ -62,11 +62,11 @@ func (s *sender) run(ctx context.Context, splitter *split.Splitter) error {
 	return err
 }
 
-func (s *sender) sendAll(ctx, requests context.Context, splitter *split.Splitter) error {
+func (s *sender) sendAll(ctx, requests context.Context, cutter *codecs.Cutter) error {
 	var inFlight sync.WaitGroup
 	slots := make(chan struct{}, s.options.Parallel)
 	for {
-		chunk, err := splitter.Next()
+		chunk, err := cutter.Next()
 		slots <- struct{}{}
 		if err == nil {
 			err = cmp.Or(s.failed(nil), ctx.Err(), s.checkPending(ctx))
@@ -101,7 +101,7 @@ func (s *sender) update(change func()) {
 	change()
 }
 
-func place(chunk *split.Chunk) string {
+func place(chunk *codecs.Chunk) string {
 	switch {
 	case chunk.Line(0) > 0:
 		return fmt.Sprintf("the batch of lines %d to %d", chunk.Line(0), chunk.Line(chunk.Records-1))
@@ -111,7 +111,7 @@ func place(chunk *split.Chunk) string {
 	return "sent as one batch"
 }
 
-func (s *sender) handle(ctx context.Context, chunk *split.Chunk) error {
+func (s *sender) handle(ctx context.Context, chunk *codecs.Chunk) error {
 	key := fmt.Sprintf("load-%s-%d", s.journal.begun.Load, chunk.Number)
 	earlier := s.journal.batches[chunk.Number]
 	switch earlier.step {
@@ -139,7 +139,7 @@ func (s *sender) handle(ctx context.Context, chunk *split.Chunk) error {
 }
 
 // settleDoubt handles a batch that may have been accepted, and whose key the gateway may have forgotten.
-func (s *sender) settleDoubt(ctx context.Context, chunk *split.Chunk, key string) error {
+func (s *sender) settleDoubt(ctx context.Context, chunk *codecs.Chunk, key string) error {
 	receipt, err := s.client.Receipt(ctx, s.stream.Name, key, client.ReceiptOptions{})
 	switch {
 	case err == nil && receipt.Received > 0 && receipt.Received == chunk.Records:
@@ -155,7 +155,7 @@ func (s *sender) settleDoubt(ctx context.Context, chunk *split.Chunk, key string
 		"or may not have been written; look for it in the table, then add --in-doubt resend or --in-doubt skip", s.stream.DedupeWindow)
 }
 
-func (s *sender) send(ctx context.Context, chunk *split.Chunk, key string, firstTime bool) error {
+func (s *sender) send(ctx context.Context, chunk *codecs.Chunk, key string, firstTime bool) error {
 	answer, err := s.client.Send(ctx, s.stream.Name, client.Batch{
 		Body: chunk.Data, ContentType: chunk.ContentType, Key: key,
 		Attributes: s.options.Attributes, Operation: s.options.Operation, DryRun: s.options.DryRun,
@@ -172,7 +172,7 @@ func (s *sender) send(ctx context.Context, chunk *split.Chunk, key string, first
 	return err
 }
 
-func (s *sender) accept(chunk *split.Chunk, key string, receipt api.Receipt) error {
+func (s *sender) accept(chunk *codecs.Chunk, key string, receipt api.Receipt) error {
 	chunk.Data = nil
 	verdicts := tallyOf(receipt.Counts, receipt.Errors, chunk, s.options.MaxFailures)
 	if receipt.Queued+receipt.Waiting == 0 || s.options.DryRun {

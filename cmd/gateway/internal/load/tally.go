@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/kudugateway/kudu-gateway/codecs"
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/split"
 	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
@@ -25,7 +25,7 @@ type Tally struct {
 	limit int // of Failures; 0: none
 }
 
-func tallyOf(counts verdict.Counts, failures []api.RecordError, chunk *split.Chunk, limit int) Tally {
+func tallyOf(counts verdict.Counts, failures []api.RecordError, chunk *codecs.Chunk, limit int) Tally {
 	tally := Tally{Counts: counts, Codes: map[string]int{}, limit: limit}
 	for _, failure := range failures {
 		tally.Codes[failure.Code]++

@@ -1,10 +1,13 @@
 package streamfile
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
 func describe(text string) string {
@@ -60,5 +63,25 @@ func TestFaultsAreNamed(t *testing.T) {
 		if got := describe(text); !strings.HasPrefix(got, "error: ") || !strings.Contains(got, want) {
 			t.Errorf("%.50q: got %s, want an error with %q", text, got, want)
 		}
+	}
+}
+
+func TestAFormattedStreamReadsBackTheSame(t *testing.T) {
+	want, err := stream.Parse([]byte(`{"table": "007", "columns": {"no": "yes", "1": "2024-01-31"},
+		"csv": {"null": "null", "delimiter": "\t", "columns": ["a: b", "~", "서울"]},
+		"sequence": {"column": "n", "group": "${g}", "start": 4611686018427387903}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, err := Format("true", want)
+	if err != nil {
+		t.Fatal(err)
+	}
+	documents, err := Read(strings.NewReader(text))
+	if err != nil || len(documents) != 1 || documents[0].Name != "true" {
+		t.Fatalf("%s\nreads as %+v, %v", text, documents, err)
+	}
+	if got, err := stream.Parse(documents[0].Definition); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("%s\nreads as %+v, %v", text, got, err)
 	}
 }

@@ -1,10 +1,10 @@
-package split
+package codecs
 
 import "sort"
 
-// Lines maps a chunk's records to the lines of the file. It takes next to no
+// lines maps a chunk's records to the lines of the file. It takes next to no
 // room when the records are evenly spaced, so it can be kept without the chunk.
-type Lines struct {
+type lines struct {
 	runs  []lineRun
 	count int
 }
@@ -12,7 +12,7 @@ type Lines struct {
 // lineRun says that records from index on start at line, line+step and so on.
 type lineRun struct{ index, line, step int }
 
-func (l *Lines) add(line int) {
+func (l *lines) add(line int) {
 	index := l.count
 	l.count++
 	if len(l.runs) > 0 {
@@ -27,8 +27,8 @@ func (l *Lines) add(line int) {
 	l.runs = append(l.runs, lineRun{index: index, line: line})
 }
 
-// Of returns the line, from 1, on which a record starts, or 0 if it has none.
-func (l Lines) Of(index int) int {
+// of returns the line, from 1, on which a record starts, or 0 if it has none.
+func (l *lines) of(index int) int {
 	if index < 0 || index >= l.count {
 		return 0
 	}

@@ -3,7 +3,7 @@ package csvtext
 import (
 	"bytes"
 
-	"github.com/kudugateway/kudu-gateway/internal/badbody"
+	"github.com/kudugateway/kudu-gateway/codecs/internal/badbody"
 )
 
 // Delimiters are those that are tried when none is given.
@@ -11,15 +11,15 @@ const Delimiters = ",;\t|"
 
 // How far into the text a header is looked for.
 const (
-	maxTitleRows  = 20
-	maxTitleBytes = 1 << 20
+	maxTitleRows = 20
+	HeaderBytes  = 1 << 20
 )
 
 // FindHeader starts on new text and reads up to its header: the row that scores highest, with any of the delimiters.
 // The first row wins a tie, and a row that scores a point for each of two or more cells ends the search.
 // It reports false if no row scores.
 func (s *Scanner) FindHeader(data []byte, delimiters string, score func([]Cell) int) (bool, error) {
-	delimiter, row, found := s.bestRow(data[:min(len(data), maxTitleBytes)], delimiters, score)
+	delimiter, row, found := s.bestRow(data[:min(len(data), HeaderBytes)], delimiters, score)
 	s.Reset(data, delimiter)
 	if !found {
 		s.Next()

@@ -1,4 +1,4 @@
-package split_test
+package codecs
 
 import (
 	"bytes"
@@ -8,10 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/kudugateway/kudu-gateway/internal/local/samples"
-	"github.com/kudugateway/kudu-gateway/internal/split"
 )
 
 // largeSamples are longer than any buffer, and have records of many sizes.
@@ -29,31 +26,32 @@ func largeSamples() []samples.Sample {
 }
 
 // A source's cursor counts chunks, and a load's state file holds their digests. So if this test fails, a file
-// that is half loaded during an upgrade would lose or repeat records. Never change the golden file: add a version.
-func TestVersion1CutsAsItAlwaysHas(t *testing.T) {
+// that is half loaded during an upgrade would lose or repeat records. Never change a golden file: add a version.
+func TestEachVersionCutsAsItAlwaysHas(t *testing.T) {
 	files := map[string]samples.Sample{}
 	for _, sample := range append(samples.All(t), largeSamples()...) {
 		files[sample.File] = sample
 	}
-	for want := range strings.Lines(string(must(os.ReadFile("../../codecs/testdata/chunks-v1.txt")))) {
-		var name string
-		var records, size int
-		must(fmt.Sscan(want, &name, &records, &size))
-		got, err := describeChunks(new(files[name]), records, size)
-		if diff := cmp.Diff(want, got); err != nil || diff != "" {
-			t.Errorf("%s: %v (-golden +got):\n%s", name, err, diff)
+	for version := 1; version <= CutterVersion; version++ {
+		for want := range strings.Lines(string(must(os.ReadFile(fmt.Sprintf("testdata/chunks-v%d.txt", version))))) {
+			var name string
+			options := CutOptions{Version: version}
+			must(fmt.Sscan(want, &name, &options.ChunkRecords, &options.ChunkBytes))
+			if got, err := describeChunks(t, new(files[name]), options); err != nil || got != want {
+				t.Errorf("version %d gives %q, %v; want %q", version, got, err, want)
+			}
 		}
 	}
 }
 
 // describeChunks gives a line of the golden file: the file, the limits of a chunk, the number of chunks, and a
 // digest of their bytes and positions.
-func describeChunks(sample *samples.Sample, records, size int) (string, error) {
-	d := definition(strings.TrimSuffix(", "+sample.Members(), ", "))
-	chunks, err := chunksOf(bytes.NewReader(sample.Content), split.Options{Name: sample.File, Definition: d, ChunkRecords: records, ChunkBytes: size})
+func describeChunks(t *testing.T, sample *samples.Sample, options CutOptions) (string, error) {
+	options.Definition = definition(t, sample.Members())
+	chunks, err := cutAll(File{Content: bytes.NewReader(sample.Content), Name: sample.File}, options)
 	digest := sha256.New()
 	for _, chunk := range chunks {
 		fmt.Fprintf(digest, "%d %d %d %q\n", chunk.Number, chunk.FirstRecord, chunk.Records, chunk.Data)
 	}
-	return fmt.Sprintf("%s %d %d %d %x\n", sample.File, records, size, len(chunks), digest.Sum(nil)[:12]), err
+	return fmt.Sprintf("%s %d %d %d %x\n", sample.File, options.ChunkRecords, options.ChunkBytes, len(chunks), digest.Sum(nil)[:12]), err
 }

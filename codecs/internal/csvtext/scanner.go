@@ -5,11 +5,13 @@ package csvtext
 import (
 	"bytes"
 
-	"github.com/kudugateway/kudu-gateway/internal/badbody"
+	"github.com/kudugateway/kudu-gateway/codecs/internal/badbody"
 )
 
 // MaxCells is the most cells in a row, which is what a spreadsheet can have.
 const MaxCells = 16384
+
+const ifNotQuoted = "if its writer never quotes cells, set csv.quote: none"
 
 // Cell is one cell, unquoted.
 type Cell struct {
@@ -22,6 +24,7 @@ type Scanner struct {
 	Data      []byte
 	Delimiter byte
 	Padded    bool // a space follows each delimiter
+	NoQuotes  bool // a quote is a character like any other. Reset keeps this
 
 	Cells []Cell // of the last row, valid until the next
 	Line  int    // where the last row started
@@ -36,7 +39,7 @@ type Scanner struct {
 // Reset starts on new text.
 func (s *Scanner) Reset(data []byte, delimiter byte) {
 	clear(s.Cells[:cap(s.Cells)])
-	*s = Scanner{Data: data, Delimiter: delimiter, Cells: s.Cells[:0], unquoted: s.unquoted[:0]}
+	*s = Scanner{Data: data, Delimiter: delimiter, NoQuotes: s.NoQuotes, Cells: s.Cells[:0], unquoted: s.unquoted[:0]}
 }
 
 // Next reads the next row that is not blank.
@@ -52,8 +55,16 @@ func (s *Scanner) Next() bool {
 	return false
 }
 
-// Offset returns the position just past the last row.
-func (s *Scanner) Offset() int { return s.pos }
+// Slide goes back to the last row, and on in data, which starts with that row.
+func (s *Scanner) Slide(data []byte) {
+	s.Data, s.Err, s.start, s.pos, s.breaks = data, nil, 0, 0, max(s.Line-1, 0)
+}
+
+// RanOut reports whether the last row reaches the end of Data, so that more text might change it.
+func (s *Scanner) RanOut() bool { return s.pos == len(s.Data) }
+
+// RowStart returns the position of the last row.
+func (s *Scanner) RowStart() int { return s.start }
 
 // Row returns the last row as it is written.
 func (s *Scanner) Row() []byte { return s.Data[s.start:s.pos] }
@@ -91,7 +102,7 @@ func (s *Scanner) cell() Cell {
 	for s.Delimiter != ' ' && s.accept(' ') {
 		continue
 	}
-	if s.accept('"') {
+	if !s.NoQuotes && s.accept('"') {
 		return Cell{Text: s.quoted(), Quoted: true}
 	}
 	return Cell{Text: s.Data[start:s.endOfCell()]}
@@ -113,7 +124,9 @@ func (s *Scanner) quoted() []byte {
 	for {
 		length := bytes.IndexByte(s.Data[s.pos:], '"')
 		if length < 0 {
-			s.Err = badbody.Malformed("a quote on line %d of the CSV is never closed: the body is cut off, or a quote is not doubled", s.breaks+1)
+			s.Err = badbody.Malformed("a quote on line %d of the CSV is never closed: the text is cut off, or a quote is not doubled; "+
+				ifNotQuoted, s.breaks+1)
+			s.pos = len(s.Data)
 			return nil
 		}
 		s.pos += length + 1
@@ -124,7 +137,8 @@ func (s *Scanner) quoted() []byte {
 	}
 	text, after := s.Data[start:s.pos-1], s.pos
 	if len(bytes.TrimSpace(s.Data[after:s.endOfCell()])) > 0 {
-		s.Err = badbody.Malformed("line %d of the CSV has text after a closing quote; double each quote inside a quoted cell", s.breaks+1)
+		s.Err = badbody.Malformed("line %d of the CSV has text after a closing quote; double each quote inside a quoted cell; "+
+			ifNotQuoted, s.breaks+1)
 	}
 	breaks := bytes.Count(text, []byte{'\n'})
 	s.breaks += breaks
