@@ -1234,13 +1234,14 @@ components:
 
     Cluster:
       type: object
-      required: [id, node, quorum, coordinator, primary, nodes, partitions]
+      required: [id, node, quorum, coordinator, primary, version, nodes, partitions]
       properties:
         id: {type: string, description: Empty until the node has founded or joined a cluster.}
         node: {type: string, description: The node that answered.}
         quorum: {type: boolean, description: "There is a coordinator, and every partition has an owner."}
         coordinator: {type: string, description: Empty while there is none.}
         primary: {type: string, description: Empty while there is none.}
+        version: {type: integer, description: The format version in use. It rises once every member knows a higher one.}
         nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
         partitions: {type: array, items: {$ref: "#/components/schemas/Partition"}}
     Node:
@@ -1256,6 +1257,7 @@ components:
         voter: {type: boolean, description: It votes in the coordinator's election.}
         owns: {type: array, items: {type: integer}, description: Partitions.}
         lag: {type: integer, description: The most log entries that any of its replicas is behind.}
+        version: {type: integer, description: The highest format version that it knew when it last answered. Absent if it has not.}
     Partition:
       type: object
       required: [id, owner, replicas, term]

@@ -53,6 +53,7 @@ var causes = []struct {
 	{raftcluster.ErrUnknownNode, http.StatusNotFound, ""},
 	{raftcluster.ErrInvalid, http.StatusBadRequest, ""},
 	{raftcluster.ErrConflict, http.StatusConflict, ""},
+	{raftcluster.ErrOldMembers, http.StatusConflict, ""},
 	{raftcluster.ErrUnavailable, http.StatusServiceUnavailable, askTheDoctor},
 	{kudu.ErrTableNotFound, http.StatusNotFound, "GET /v1/tables lists the tables"},
 	{kudu.ErrUnavailable, http.StatusServiceUnavailable, askTheDoctor},

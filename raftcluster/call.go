@@ -148,6 +148,9 @@ func (n *Node) handle(ctx context.Context, request transport.Request) ([]byte, e
 	case request.Guest || int(request.Group) >= len(n.slots):
 		return nil, fmt.Errorf("%w: the caller is not a member of this cluster", ErrInvalid)
 	}
+	if err := transport.CheckKnows(request.From.Knows, n.Version()); err != nil {
+		return nil, err // the version has risen since the handshake
+	}
 	s := n.slots[request.Group]
 	switch request.Method {
 	case transport.MethodServe, transport.MethodHandOver:

@@ -7,6 +7,7 @@
 package raftcluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -65,7 +66,9 @@ type Config struct {
 	// OnElection is called when this node is elected to lead "control" or "partition-N". Optional.
 	OnElection func(group string)
 
+	// For tests.
 	snapshotBytes int64
+	knows         int // the highest format version
 }
 
 // Machine is one replica of a partition's state.
@@ -127,6 +130,7 @@ func (c *Config) normalize() error {
 	if c.snapshotBytes == 0 {
 		c.snapshotBytes = defaultSnapshotBytes
 	}
+	c.knows = cmp.Or(c.knows, LatestVersion)
 	return c.checkAddresses()
 }
 

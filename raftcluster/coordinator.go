@@ -46,6 +46,7 @@ func (c *coordinator) Own(ctx context.Context, log *group.Ownership) {
 	log.Announce()
 	for t.sleep(ctx, t.changed.wait(), probeInterval) {
 		t.finishRemovals()
+		t.raiseVersion()
 		t.spreadOwners()
 	}
 }

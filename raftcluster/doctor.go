@@ -155,7 +155,10 @@ func (n *Node) seedFindings(ctx context.Context, v *view) []api.Finding {
 
 // checkAdvertised returns nil if the node can be reached at the address that it gives to others.
 func (n *Node) checkAdvertised(ctx context.Context, node transport.Contact) *api.Finding {
-	answer := n.greet(ctx, []string{node.Address})[0]
+	return checkGreeting(node, n.greet(ctx, []string{node.Address})[0])
+}
+
+func checkGreeting(node transport.Contact, answer greeting) *api.Finding {
 	if answer.err == nil && answer.Identity == node.Identity {
 		return nil
 	}

@@ -37,7 +37,7 @@ func incompatible(name, address string, cause error) api.Finding {
 	return api.Finding{
 		Code: api.FindingIncompatible, Severity: api.SeverityError, Node: name,
 		Problem: fmt.Sprintf("The handshake with %s fails (%v).", address, cause),
-		Remedy: "Check that this is the node's --cluster-listen port and not its HTTP port, that `gateway version` agrees on both nodes, " +
+		Remedy: "Check that this is the node's --cluster-listen port and not its HTTP port, that neither node needs an upgrade (`gateway version`), " +
 			"and that both have the same --cluster-tls-ca and an unexpired certificate signed by it.",
 	}
 }

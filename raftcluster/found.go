@@ -166,12 +166,14 @@ func (n *Node) foundingObstacles(peers []greeting) []api.Finding {
 
 func (n *Node) found(founders []greeting) {
 	var members []layout.Member
-	contacts := map[string]transport.Contact{}
+	contacts, version := map[string]transport.Contact{}, LatestVersion
 	for _, founder := range founders {
+		version = min(version, founder.Knows)
 		members = append(members, layout.Member{Identity: founder.Identity, Name: founder.Name})
 		contacts[founder.Identity] = founder.Contact
 	}
 	first := layout.Found(members, n.hello().Partitions)
+	first.Version = version
 	n.settle(admission{Charter: &datadir.Charter{Cluster: datadir.NewID(), Peers: n.config.Peers, Layout: first}, Layout: first, Contacts: contacts})
 }
 

@@ -81,11 +81,17 @@ func (n *Node) sponsor(ctx context.Context, applicant transport.Contact) admissi
 
 // admit adds a node, or puts it in the place of the wiped one whose id it has.
 func (t *term) admit(ctx context.Context, applicant transport.Contact) (*api.Finding, error) {
-	refused := t.checkAdvertised(ctx, applicant)
+	greeted := t.greet(ctx, []string{applicant.Address})[0]
+	refused := checkGreeting(applicant, greeted)
 	if refused == nil {
 		t.refresh(ctx)
 		err := t.revise(func(v *view, next *layout.Layout) (bool, error) {
 			if next.Member(applicant.Identity) != nil {
+				return false, nil
+			}
+			// The greeting checked this too, but the version may have risen since.
+			if err := transport.CheckKnows(greeted.Knows, next.FormatVersion()); err != nil {
+				refused = new(incompatible(applicant.Name, applicant.Address, err))
 				return false, nil
 			}
 			refused = t.place(v, next, applicant)

@@ -199,9 +199,10 @@ func (n *Node) quiesce(ctx context.Context) {
 }
 
 func (n *Node) hello() transport.Hello {
-	hello := transport.Hello{Contact: n.self, Peers: n.config.Peers, Partitions: cmp.Or(n.config.Partitions, defaultPartitions)}
+	hello := transport.Hello{Contact: n.self, Knows: n.config.knows, Peers: n.config.Peers, Partitions: cmp.Or(n.config.Partitions, defaultPartitions)}
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	hello.Version = n.record.Layout.FormatVersion()
 	if charter := n.record.Charter; charter != nil {
 		hello.Cluster, hello.Founders = charter.Cluster, charter.Peers
 	}

@@ -26,6 +26,7 @@ const (
 type report struct {
 	Self     transport.Contact            `json:"self"`
 	Serial   uint64                       `json:"serial"`
+	Knows    int                          `json:"knows"` // the highest format version; absent means 1
 	CaughtUp bool                         `json:"caught_up"`
 	Stopping bool                         `json:"stopping"`
 	Layout   *layout.Layout               `json:"layout"`
@@ -100,7 +101,7 @@ func (p *peer) probeSoon() {
 }
 
 func (n *Node) makeReport() *report {
-	r := &report{Self: n.self, Serial: n.reports.Add(1), CaughtUp: n.caughtUp.Load(), Stopping: n.stopping.Load(), Groups: map[int]group.State{}}
+	r := &report{Self: n.self, Serial: n.reports.Add(1), Knows: n.config.knows, CaughtUp: n.caughtUp.Load(), Stopping: n.stopping.Load(), Groups: map[int]group.State{}}
 	for _, s := range n.slots {
 		if replica := s.replica.Load(); replica != nil {
 			r.Groups[s.number] = replica.State()
@@ -122,6 +123,11 @@ func (n *Node) takeReport(body []byte) error {
 	}
 	n.adoptLayout(r.Layout, append(slices.Collect(maps.Values(r.Contacts)), r.Self)...)
 	if link := n.keepReport(r); link != nil {
+		// The handshake checks this too, but the version may have risen since.
+		if err := transport.CheckKnows(r.Knows, n.Version()); err != nil {
+			link.Reset()
+			return err
+		}
 		for _, s := range n.slots {
 			if state := r.Groups[s.number]; state.Owns {
 				n.noteOwner(s, r.Self.Identity, link, state.Term)

@@ -46,7 +46,7 @@ func (n *Node) adoptLayout(next *layout.Layout, contacts ...transport.Contact) {
 		return
 	}
 	n.updateRecord(func(record *datadir.Record) bool {
-		if next.Revision > record.Layout.Revision {
+		if next.Supersedes(record.Layout) {
 			record.Layout = next
 		}
 		latest := map[string]transport.Contact{}
@@ -63,7 +63,7 @@ func (n *Node) adoptLayout(next *layout.Layout, contacts ...transport.Contact) {
 func (n *Node) isNews(next *layout.Layout, contacts []transport.Contact) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return next.Revision > n.record.Layout.Revision || slices.ContainsFunc(contacts, func(contact transport.Contact) bool {
+	return next.Supersedes(n.record.Layout) || slices.ContainsFunc(contacts, func(contact transport.Contact) bool {
 		return n.record.Layout.Member(contact.Identity) != nil && contact.Started > n.record.Contacts[contact.Identity].Started
 	})
 }

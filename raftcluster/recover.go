@@ -164,6 +164,9 @@ func (s *salvage) carryOut() error {
 	}
 	alone := layout.Found([]layout.Member{{Identity: record.Self.Identity, Name: record.Self.Name}}, len(s.sources)-1)
 	alone.Revision = record.Layout.Revision + recoveryRevisionGap
+	for _, survivor := range s.records {
+		alone.Version = max(alone.Version, survivor.Layout.Version)
+	}
 	record.Charter = &datadir.Charter{Cluster: datadir.NewID(), Peers: record.Charter.Peers, Layout: alone}
 	record.Layout, record.Contacts, record.Recovering = alone, nil, false
 	return dir.Save(record)

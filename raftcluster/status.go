@@ -65,14 +65,14 @@ func (n *Node) catchUp() {
 
 // Status asks every node for its state, and takes about a second if one is silent. It needs no quorum.
 func (n *Node) Status(ctx context.Context) api.Cluster {
-	status := api.Cluster{Node: n.self.Name, Partitions: []api.Partition{}}
+	status := api.Cluster{Node: n.self.Name, Version: n.Version(), Partitions: []api.Partition{}}
 	if !n.isFounded() {
-		status.Nodes = []api.Node{{ID: n.self.Name, Address: n.self.Address, URL: n.self.URL, State: api.NodeJoining, Owns: []int{}}}
+		status.Nodes = []api.Node{{ID: n.self.Name, Address: n.self.Address, URL: n.self.URL, State: api.NodeJoining, Owns: []int{}, Version: n.config.knows}}
 		return status
 	}
 	n.refresh(ctx)
 	v := n.view()
-	status.ID, status.Quorum = v.charter.Cluster, !slices.Contains(v.owners, "")
+	status.ID, status.Version, status.Quorum = v.charter.Cluster, v.layout.FormatVersion(), !slices.Contains(v.owners, "")
 	status.Coordinator, status.Primary = v.name(v.owners[layout.Control]), v.name(v.owners[layout.Primary])
 	for _, member := range v.layout.Members {
 		status.Nodes = append(status.Nodes, v.describeNode(member))
@@ -92,7 +92,7 @@ func (v *view) describeNode(member layout.Member) api.Node {
 	node := api.Node{
 		ID: member.Name, Address: contact.Address, URL: contact.URL, State: v.nodeState(member), Owns: []int{},
 		Coordinator: v.owners[layout.Control] == identity, Primary: v.owners[layout.Primary] == identity,
-		Voter: slices.Contains(v.best(layout.Control).Voters, identity),
+		Voter: slices.Contains(v.best(layout.Control).Voters, identity), Version: v.knows(identity),
 	}
 	for number, owner := range v.owners {
 		if owner == identity && number != layout.Control {

@@ -71,10 +71,26 @@ func (r *remote) clusterTables(cluster api.Cluster) {
 	r.nodeTable(cluster.Nodes)
 	r.linef("")
 	r.partitionTable(cluster.Partitions)
+	if slices.ContainsFunc(cluster.Nodes, func(node api.Node) bool { return node.Version > cluster.Version }) {
+		r.linef("")
+		r.linef("The cluster uses format version %d until every node answers with a higher one: %s.", cluster.Version, nodeVersions(cluster.Nodes))
+	}
 	if !cluster.Quorum {
 		r.linef("")
 		r.linef("Node %s sees no quorum. `gateway cluster doctor` says why.", cluster.Node)
 	}
+}
+
+func nodeVersions(nodes []api.Node) string {
+	var texts []string
+	for _, node := range nodes {
+		if node.State == api.NodeUnreachable {
+			texts = append(texts, node.ID+" does not answer")
+		} else {
+			texts = append(texts, fmt.Sprintf("%s knows %d", node.ID, node.Version))
+		}
+	}
+	return strings.Join(texts, ", ")
 }
 
 func (r *remote) nodeTable(nodes []api.Node) {

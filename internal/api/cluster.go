@@ -7,6 +7,7 @@ type Cluster struct {
 	Quorum      bool        `json:"quorum"`      // there is a coordinator, and every partition has an owner
 	Coordinator string      `json:"coordinator"` // empty while there is none
 	Primary     string      `json:"primary"`     // empty while there is none
+	Version     int         `json:"version"`     // the format version in use
 	Nodes       []Node      `json:"nodes"`
 	Partitions  []Partition `json:"partitions"`
 }
@@ -32,6 +33,8 @@ type Node struct {
 	Voter       bool   `json:"voter"` // votes in the coordinator's election
 	Owns        []int  `json:"owns"`  // partitions
 	Lag         uint64 `json:"lag"`   // most log entries that any of its replicas is behind
+	// Version is the highest format version that it knew when it last answered. 0: it has not answered.
+	Version int `json:"version,omitempty"`
 }
 
 // Partition says where a partition's log is kept.

@@ -20,9 +20,8 @@ import (
 )
 
 const (
-	formatVersion = 1
-	streamPrefix  = "stream/"
-	maxStreams    = 1000
+	streamPrefix = "stream/"
+	maxStreams   = 1000
 )
 
 // Errors of a catalog.
@@ -33,7 +32,7 @@ var (
 
 // Record is the stored form of a stream.
 type Record struct {
-	Format      int             `json:"format"`
+	Format      int             `json:"format"` // the version that its definition needs
 	Incarnation uint64          `json:"incarnation"`
 	Settings    json.RawMessage `json:"definition"`
 	TableID     string          `json:"table_id"`
@@ -107,8 +106,8 @@ func parse(name string, item raftcluster.Item) (*Stream, error) {
 	parsed := &Stream{Name: name, Generation: item.Version, Definition: new(stream.Definition)}
 	err := json.Unmarshal(item.Value, &parsed.Record)
 	// The version comes first: another one may give the other fields other types.
-	if parsed.Format != formatVersion {
-		return nil, fmt.Errorf("it has format version %d, and this build reads version %d: upgrade it", parsed.Format, formatVersion)
+	if parsed.Format < 1 || parsed.Format > raftcluster.LatestVersion {
+		return nil, fmt.Errorf("it has format version %d, and this build reads up to version %d: upgrade it", parsed.Format, raftcluster.LatestVersion)
 	}
 	if err != nil {
 		return nil, err
@@ -147,25 +146,35 @@ func (c *Catalog) Latest(ctx context.Context, name string) (*Stream, error) {
 // Define returns the next generation of current, or a new stream if that is nil.
 // A nil table keeps the schema last seen. Nothing is stored until Save.
 func Define(name string, current *Stream, definition *stream.Definition, table *kudu.Table) (*Stream, error) {
-	next := Stream{Name: name, Record: Record{Format: formatVersion, Incarnation: rand.Uint64()}}
+	next := Stream{Name: name, Record: Record{Incarnation: rand.Uint64()}}
 	if current != nil {
 		next = *current
 	}
 	next.Definition, next.Closing = definition, false
-	var settingsErr, schemaErr error
-	next.Settings, settingsErr = json.Marshal(definition)
-	if table != nil {
-		next.TableID, next.Schema = table.ID(), table.Schema()
-		next.TableSchema, schemaErr = table.Schema().MarshalBinary()
+	next.Format, _ = definition.Needs()
+	var err error
+	if next.Settings, err = json.Marshal(definition); err == nil && table != nil {
+		err = next.setTable(table)
 	}
-	return &next, errors.Join(settingsErr, schemaErr)
+	return &next, err
+}
+
+func (s *Stream) setTable(table *kudu.Table) (err error) {
+	s.TableID, s.Schema = table.ID(), table.Schema()
+	s.TableSchema, err = table.Schema().MarshalBinary()
+	return err
 }
 
 // Save stores a changed copy of a stream. It returns raftcluster.ErrConflict if
-// the stream has changed since that generation.
+// the stream has changed since that generation, and raftcluster.ErrOldMembers
+// if some node could not read the definition.
 func (c *Catalog) Save(ctx context.Context, next *Stream) (*Stream, error) {
 	if streams, _, _ := c.Streams(); next.Generation == 0 && len(streams) >= maxStreams {
 		return nil, fmt.Errorf("%w of %d streams: delete one first", ErrLimit, maxStreams)
+	}
+	if err := c.cluster.RequireVersion(ctx, next.Format); err != nil {
+		_, settings := next.Definition.Needs()
+		return nil, fmt.Errorf("format version %d is needed for %s, but %w", next.Format, strings.Join(settings, ", "), err)
 	}
 	value, err := json.Marshal(next.Record)
 	if err != nil {

@@ -109,9 +109,9 @@ func TestConcurrentUpdatesAllCount(t *testing.T) {
 func TestAStreamOfALaterFormatIsNotTakenForMissing(t *testing.T) {
 	c := newCatalog(t)
 	newOrders(t, c)
-	_, err := c.cluster.Put(t.Context(), streamPrefix+"later", []byte(`{"format": 2, "incarnation": "of another type"}`), 0)
+	_, err := c.cluster.Put(t.Context(), streamPrefix+"later", []byte(`{"format": 9, "incarnation": "of another type"}`), 0)
 	is(t, err, nil)
-	if _, err := c.Lookup(t.Context(), "later"); err == nil || errors.Is(err, ErrNoStream) || !strings.Contains(err.Error(), "format version 2") {
+	if _, err := c.Lookup(t.Context(), "later"); err == nil || errors.Is(err, ErrNoStream) || !strings.Contains(err.Error(), "format version 9") {
 		t.Errorf("got the error %v", err)
 	}
 	_, err = c.Latest(t.Context(), "orders")

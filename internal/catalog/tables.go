@@ -48,12 +48,11 @@ func (c *Catalog) follow(ctx context.Context, s *Stream, open func(context.Conte
 		if table == nil || table.ID() == s.TableID && table.Schema().Equal(s.Schema) {
 			return s, err
 		}
-		next, err := Define(s.Name, s, s.Definition, table)
-		if err != nil {
+		next := *s // with the definition's bytes as they were stored
+		if err := next.setTable(table); err != nil {
 			return nil, err
 		}
-		next.Closing = s.Closing
-		saved, err := c.Save(ctx, next)
+		saved, err := c.Save(ctx, &next)
 		if !errors.Is(err, raftcluster.ErrConflict) {
 			return saved, err
 		}

@@ -27,10 +27,13 @@ const (
 
 var errChanged = errors.New("the file changed while it was being loaded")
 
-func newJob(current *catalog.Stream, file listed) *job {
+func (l *loader) newJob(current *catalog.Stream, file listed) *job {
 	j := &job{
 		Directory: current.Definition.Source.Directory, Name: []byte(file.name), content: content{stamp: file.stamp},
 		Settings: current.Settings, Cutter: codecs.CutterVersion, ChunkBytes: codecs.DefaultChunkBytes, ChunkRecords: codecs.DefaultChunkRecords,
+	}
+	if l.Cluster.Version() == 1 {
+		j.Cutter = 1 // the next primary may be a node that has no other
 	}
 	for _, column := range current.Schema.Columns() {
 		j.Columns = append(j.Columns, column.Name)

@@ -159,7 +159,7 @@ func (l *loader) oldEnough(file listed, minAge time.Duration) bool {
 }
 
 func (l *loader) load(ctx context.Context, current *catalog.Stream, state *progress, dir *directory, file listed, earlier *content) error {
-	next := newJob(current, file)
+	next := l.newJob(current, file)
 	if earlier != nil && earlier.Digest != nil && earlier.Size > 0 {
 		start, err := dir.digest(file.name, earlier.Size)
 		switch {

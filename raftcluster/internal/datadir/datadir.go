@@ -17,10 +17,9 @@ import (
 )
 
 const (
-	formatVersion = 1
-	recordFile    = "node.json"
-	groupsDir     = "groups"
-	trashDir      = "trash"
+	recordFile = "node.json"
+	groupsDir  = "groups"
+	trashDir   = "trash"
 )
 
 // Charter is what is fixed when a cluster is founded.
@@ -32,6 +31,7 @@ type Charter struct {
 
 // Record is what a node knows before any group has a leader.
 type Record struct {
+	// Version is the cluster's, as of the last Save. A build that does not know it refuses the directory.
 	Version    int                          `json:"version"`
 	Self       transport.Contact            `json:"self"`
 	Charter    *Charter                     `json:"charter,omitempty"` // nil until the node has founded or joined a cluster
@@ -82,7 +82,7 @@ func (d *Dir) read() (Record, error) {
 		if groups, _ := os.ReadDir(filepath.Join(d.Path, groupsDir)); len(groups) > 0 {
 			return Record{}, fmt.Errorf("it holds logs but no %s: put that file back, or empty the directory", recordFile)
 		}
-		return Record{Version: formatVersion, Self: transport.Contact{Identity: NewID()}}, nil
+		return Record{Self: transport.Contact{Identity: NewID()}}, nil
 	}
 	if err != nil {
 		return Record{}, err
@@ -91,8 +91,8 @@ func (d *Dir) read() (Record, error) {
 	var head struct {
 		Version int `json:"version"`
 	}
-	if json.Unmarshal(text, &head) == nil && head.Version != formatVersion {
-		return Record{}, fmt.Errorf("it has format version %d, and this gateway reads version %d: run the gateway version that wrote it", head.Version, formatVersion)
+	if json.Unmarshal(text, &head) == nil && (head.Version < 1 || head.Version > layout.LatestVersion) {
+		return Record{}, fmt.Errorf("it has format version %d, and this gateway reads up to version %d: run the gateway version that wrote it", head.Version, layout.LatestVersion)
 	}
 	var record Record
 	if err := json.Unmarshal(text, &record); err != nil {
@@ -113,6 +113,7 @@ func (d *Dir) Save(record Record) error {
 }
 
 func (d *Dir) save(record Record) error {
+	record.Version = record.Layout.FormatVersion()
 	text, err := json.MarshalIndent(record, "", "  ")
 	if err != nil {
 		return err

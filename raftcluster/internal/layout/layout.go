@@ -2,6 +2,7 @@
 package layout
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -43,6 +44,26 @@ type Layout struct {
 	Members  []Member      `json:"members"`
 	Voters   [][]string    `json:"voters"`         // identities, by group
 	Held     map[int]int64 `json:"held,omitempty"` // by group: the Unix time until which an admin's choice of owner stands
+	// Version is the cluster's format version. Every member knows it, and it never falls. A layout of version 1 has
+	// none stored, so read it with FormatVersion.
+	Version int `json:"version,omitempty"`
+}
+
+// LatestVersion is the highest format version that this build knows.
+const LatestVersion = 2
+
+// FormatVersion returns the cluster's format version. Without a layout it is 1.
+func (l *Layout) FormatVersion() int {
+	if l == nil {
+		return 1
+	}
+	return max(1, l.Version)
+}
+
+// Supersedes reports whether l is a later layout than other. Two of one revision can differ in version,
+// since a build of version 1 drops that field from its copy.
+func (l *Layout) Supersedes(other *Layout) bool {
+	return cmp.Or(cmp.Compare(l.Revision, other.Revision), cmp.Compare(l.Version, other.Version)) > 0
 }
 
 // Found lays out a new cluster. The first voter of each group should be its first owner.
@@ -69,7 +90,7 @@ func wantedVoters(group int) int {
 
 // Next returns a copy with the next revision.
 func (l *Layout) Next() *Layout {
-	next := &Layout{Revision: l.Revision + 1, Members: slices.Clone(l.Members), Held: map[int]int64{}}
+	next := &Layout{Revision: l.Revision + 1, Members: slices.Clone(l.Members), Held: map[int]int64{}, Version: l.Version}
 	maps.Copy(next.Held, l.Held)
 	for _, voters := range l.Voters {
 		next.Voters = append(next.Voters, slices.Clone(voters))

@@ -87,7 +87,7 @@ func introduce(socket net.Conn, hello Hello) (Hello, error) {
 	var remote Hello
 	err := writeHello(socket, hello)
 	if err == nil {
-		remote, err = readHello(socket)
+		remote, err = readHello(socket, hello)
 	}
 	if refusedByTLS(err) {
 		return remote, fmt.Errorf("%w: %w", ErrIncompatible, err)

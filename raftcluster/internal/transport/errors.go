@@ -22,7 +22,7 @@ var sharedErrors = []error{ErrNotOwner, ErrUnavailable, ErrConflict, ErrUnknownN
 var (
 	// ErrLink marks a call that got no answer. The other node may have acted on it.
 	ErrLink = errors.New("no answer")
-	// ErrIncompatible marks an address at which something else than a node of this version listens.
+	// ErrIncompatible marks an address at which no node listens that this one can work with.
 	ErrIncompatible = errors.New("incompatible peer")
 )
 

@@ -8,9 +8,8 @@ import (
 )
 
 const (
-	magic           = "KGWC\r\n\r\n" // the blank line makes an HTTP server, dialed by mistake, answer at once
-	protocolVersion = 1
-	maxHelloBytes   = 64 << 10
+	magic         = "KGWC\r\n\r\n" // the blank line makes an HTTP server, dialed by mistake, answer at once
+	maxHelloBytes = 64 << 10
 )
 
 // Contact says who a node is and where to find it.
@@ -25,6 +24,11 @@ type Contact struct {
 // Hello is what each side says first.
 type Hello struct {
 	Contact
+	// Version is the format version that the node's cluster uses. It travels in front of the JSON, where every
+	// build looks for it. Knows is the highest that the node knows. For both, 0 means 1.
+	Version int `json:"-"`
+	Knows   int `json:"knows,omitempty"`
+
 	Cluster    string   `json:"cluster,omitempty"` // empty until the node has founded or joined one
 	Peers      []string `json:"peers,omitempty"`   // as the node was started
 	Founders   []string `json:"founders,omitempty"`
@@ -47,13 +51,14 @@ func writeHello(w io.Writer, hello Hello) error {
 	if err != nil {
 		return err
 	}
-	message := binary.BigEndian.AppendUint16([]byte(magic), protocolVersion)
+	message := binary.BigEndian.AppendUint16([]byte(magic), uint16(max(1, hello.Version)))
 	message = binary.BigEndian.AppendUint32(message, uint32(len(body)))
 	_, err = w.Write(append(message, body...))
 	return err
 }
 
-func readHello(r io.Reader) (Hello, error) {
+// readHello fails unless each side knows the version that the other's cluster uses.
+func readHello(r io.Reader, self Hello) (Hello, error) {
 	var head [len(magic) + 6]byte
 	if _, err := io.ReadFull(r, head[:]); err != nil {
 		return Hello{}, err
@@ -61,8 +66,9 @@ func readHello(r io.Reader) (Hello, error) {
 	if string(head[:len(magic)]) != magic {
 		return Hello{}, fmt.Errorf("%w: it is not a gateway's cluster port, or only one side uses cluster TLS", ErrIncompatible)
 	}
-	if version := binary.BigEndian.Uint16(head[len(magic):]); version != protocolVersion {
-		return Hello{}, fmt.Errorf("%w: it speaks cluster protocol version %d, and this node version %d", ErrIncompatible, version, protocolVersion)
+	version := int(binary.BigEndian.Uint16(head[len(magic):]))
+	if knows := max(1, self.Knows); version > knows {
+		return Hello{}, fmt.Errorf("%w: its cluster uses format version %d, and this node knows only version %d", ErrIncompatible, version, knows)
 	}
 	size := binary.BigEndian.Uint32(head[len(magic)+2:])
 	if size > maxHelloBytes {
@@ -72,9 +78,17 @@ func readHello(r io.Reader) (Hello, error) {
 	if _, err := io.ReadFull(r, body); err != nil {
 		return Hello{}, err
 	}
-	var hello Hello
+	hello := Hello{Version: version}
 	if err := json.Unmarshal(body, &hello); err != nil {
 		return Hello{}, fmt.Errorf("%w: %w", ErrIncompatible, err)
 	}
-	return hello, nil
+	return hello, CheckKnows(hello.Knows, self.Version)
+}
+
+// CheckKnows refuses a node that could not read what a cluster of that version writes.
+func CheckKnows(knows, version int) error {
+	if knows = max(1, knows); knows < version {
+		return fmt.Errorf("%w: it knows only format version %d, and the cluster uses version %d", ErrIncompatible, knows, version)
+	}
+	return nil
 }

@@ -55,14 +55,14 @@ func (s *Server) serveConn(ctx context.Context, raw net.Conn) {
 	c := newConn(ctx, socket, raw)
 	defer c.cancel(net.ErrClosed)
 	_ = raw.SetDeadline(time.Now().Add(handshakeTimeout))
-	hello, err := readHello(c.reader)
 	self := s.Self()
+	hello, err := readHello(c.reader, self)
 	if errors.As(err, new(tls.RecordHeaderError)) {
 		_, _ = raw.Write([]byte("cluster TLS is required\n"))
 		return
 	}
 	if errors.Is(err, ErrIncompatible) {
-		_ = writeHello(socket, Hello{}) // its version lets the caller name the cause
+		_ = writeHello(socket, Hello{Version: self.Version, Knows: self.Knows}) // this lets the caller name the cause
 	}
 	if err != nil || writeHello(socket, self) != nil {
 		return

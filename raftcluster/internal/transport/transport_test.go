@@ -98,7 +98,7 @@ func TestStreamCarriesDataAfterTheRequest(t *testing.T) {
 }
 
 func TestUnknownProtocolVersionIsRefusedByName(t *testing.T) {
-	_, err := readHello(strings.NewReader(magic + "\x00\x09\x00\x00\x00\x00"))
+	_, err := readHello(strings.NewReader(magic+"\x00\x09\x00\x00\x00\x00"), callee)
 	if !errors.Is(err, ErrIncompatible) || !strings.Contains(err.Error(), "version 9") {
 		t.Errorf("got %v", err)
 	}
@@ -110,7 +110,7 @@ func FuzzFramesAndHandshakes(f *testing.F) {
 	f.Add(hello.Bytes())
 	f.Add(append(header{id: 1, method: MethodServe, group: 2}.appendTo(nil, 2), "hi"...))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		_, _ = readHello(bytes.NewReader(data))
+		_, _ = readHello(bytes.NewReader(data), callee)
 		if decodeError(data) == nil {
 			t.Error("an error reply became a success")
 		}

@@ -1,0 +1,27 @@
+package stream
+
+// laterSettings lists what format version 1 lacks: a new key, or a new value of an old key. A node that does not
+// know a setting would fail on it or erase it, so the catalog stores none before every node does. A new key must
+// also be left out of the JSON while it is unset.
+var laterSettings = []struct {
+	name    string
+	version int
+	used    func(*Definition) bool
+}{
+	{"csv.quote", 2, func(d *Definition) bool { return d.CSV.Quote != "" }},
+}
+
+// Needs returns the lowest format version that has all of the definition, and the settings that ask for it.
+func (d *Definition) Needs() (version int, settings []string) {
+	version = 1
+	for _, setting := range laterSettings {
+		if !setting.used(d) || setting.version < version {
+			continue
+		}
+		if setting.version > version {
+			version, settings = setting.version, nil
+		}
+		settings = append(settings, setting.name)
+	}
+	return version, settings
+}
