@@ -48,14 +48,14 @@ func rowOrder(rows int, shuffled bool) []int {
 // encoder writes bodies itself: a general library would take longer over ten million rows than their run does.
 type encoder struct {
 	format format
-	wide   bool
+	shape  shape
 	sent   []int // the columns
 	header []byte
 	block  []byte
 }
 
-func newEncoder(f format, wide, numbered bool) *encoder {
-	e := &encoder{format: f, wide: wide}
+func newEncoder(f format, rows shape, numbered bool) *encoder {
+	e := &encoder{format: f, shape: rows}
 	var names, fields []string
 	for col, column := range columns {
 		if !numbered || col != numberColumn {
@@ -77,7 +77,7 @@ func newEncoder(f format, wide, numbered bool) *encoder {
 func (e *encoder) body(rows []int) []byte {
 	e.block = e.block[:0]
 	for _, i := range rows {
-		if cells := cellsOf(i, e.wide); e.format == formatAvro {
+		if cells := cellsOf(i, e.shape); e.format == formatAvro {
 			e.appendAvro(cells[:])
 		} else {
 			e.appendLine(cells[:])

@@ -34,8 +34,8 @@ type benchCase struct {
 	family      family
 	writer      writer
 	volume      float64 // as a share of --rows, so that slow writers take about as long as fast ones
-	wide        bool
-	rows        int // set by chooseCases
+	shape
+	rows int // set by chooseCases
 }
 
 func peerCases() []benchCase {
@@ -50,7 +50,7 @@ func peerCases() []benchCase {
 	}
 	return []benchCase{
 		{name: "limit", about: "Rows encoded beforehand", family: familyLimit, volume: 1, writer: limit},
-		{name: "limit-wide", about: "Rows of 1 KB encoded beforehand", family: familyLimit, volume: 0.1, wide: true, writer: limit},
+		{name: "limit-wide", about: "Rows of 1 KB encoded beforehand", family: familyLimit, volume: 0.1, shape: shape{wide: true}, writer: limit},
 		{name: "direct-lone", about: "One row at a time, directly", family: familyLimit, volume: 0.001, writer: directWriter{rowsPerCall: 1, inFlight: 1}},
 		{name: "loadgen", about: "C++ client (kudu perf loadgen)", family: familyNative, volume: 1, writer: loadgenWriter{}},
 		client("java-manual", "MANUAL_FLUSH", 1, javaWriter{mode: stream.ManualFlush, batch: 10_000, threads: cores()}),
@@ -71,6 +71,9 @@ func gatewayCases() []benchCase {
 	}
 	wide := vary("wide", "Rows of 1 KB, 16 connections", 0.1, gatewayWriter{connections: 16})
 	wide.wide = true
+	numberedMany := vary("numbered-many", "Numbered, 500,000 counters", 1, gatewayWriter{sequence: `{"column": "c", "group": "${e}"}`})
+	orderedMany := vary("ordered-many", "500,000 order groups", 1, gatewayWriter{enforceOrder: `{"order": "c", "group": "${e}"}`})
+	numberedMany.groups, orderedMany.groups = 500_000, 500_000
 	cases := []benchCase{
 		vary("sync", "Gateway, AUTO_FLUSH_SYNC", 1, gatewayWriter{}),
 		vary("background", "Gateway, AUTO_FLUSH_BACKGROUND", 1, gatewayWriter{mode: stream.AutoFlushBackground}),
@@ -90,7 +93,7 @@ func gatewayCases() []benchCase {
 		vary("numbered-groups", "Numbered, 100 counters", 1, gatewayWriter{sequence: `{"column": "c", "group": "${e}"}`}),
 		vary("ordered", "Shuffled, one order group", 1, gatewayWriter{enforceOrder: `{"order": "id"}`}),
 		vary("ordered-groups", "Shuffled, 100 order groups", 1, gatewayWriter{enforceOrder: `{"order": "c", "group": "${e}"}`}),
-		wide,
+		numberedMany, orderedMany, wide,
 		vary("volume-10", "Ten times the volume", 10, gatewayWriter{}),
 	}
 	for _, base := range slices.Clone(cases[:3]) {

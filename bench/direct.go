@@ -42,7 +42,7 @@ func (w directWriter) encode(ctx context.Context, t trial) (batches []*kudu.Batc
 	for first := 0; first < t.rows; first += perBatcher {
 		batcher := t.table.NewBatcher()
 		for i := first; i < min(first+perBatcher, t.rows); i++ {
-			if err := buildRow(builder, i, t.wide); err != nil {
+			if err := buildRow(builder, i, t.shape); err != nil {
 				return nil, err
 			}
 			row = builder.AppendRow(row[:0], kudu.Insert)

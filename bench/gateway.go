@@ -114,7 +114,7 @@ func (w gatewayWriter) prepare(ctx context.Context, r *rig, t trial, cluster *lo
 	if _, err := cluster.Nodes()[0].Client().PutStream(ctx, name, definition); err != nil {
 		return nil, err
 	}
-	encoder := newEncoder(w.format, t.wide, w.sequence != "")
+	encoder := newEncoder(w.format, t.shape, w.sequence != "")
 	for rows := range slices.Chunk(rowOrder(t.rows, w.enforceOrder != ""), w.perRequest) {
 		requests = append(requests, newRequest(name, len(requests), !w.keyless, w.format, encoder.body(rows)))
 	}

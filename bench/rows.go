@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,6 @@ const (
 	tablets      = 4
 	textBytes    = 20
 	paddingBytes = 928 // brings a row from 96 bytes to 1,024
-	orderGroups  = 100
 	// numberColumn is c, which a numbered stream fills.
 	numberColumn = 3
 )
@@ -55,23 +55,29 @@ type cell struct {
 	text    []byte
 }
 
+// shape is how a case's rows differ from the usual ones.
+type shape struct {
+	wide   bool
+	groups int // 0: 100
+}
+
 // cellsOf makes row i, as Row.java does. Column e names a group, and c counts within it.
-func cellsOf(i int, wide bool) [10]cell {
-	id, last := int64(i), texts
-	if wide {
+func cellsOf(i int, rows shape) [10]cell {
+	id, last, groups := int64(i), texts, int64(cmp.Or(rows.groups, 100))
+	if rows.wide {
 		last = wideTexts
 	}
 	return [...]cell{
-		{integer: id}, {integer: id * 7}, {integer: int64(scramble(i))}, {integer: id / orderGroups},
-		{integer: int64(int32(i))}, {integer: id % orderGroups},
+		{integer: id}, {integer: id * 7}, {integer: int64(scramble(i))}, {integer: id / groups},
+		{integer: int64(int32(i))}, {integer: id % groups},
 		{float: float64(i) / 2}, {integer: 1_700_000_000_000_000 + id*1000},
 		{text: texts[i%len(texts)]}, {text: last[i*31%len(last)]},
 	}
 }
 
-func buildRow(builder *kudu.RowBuilder, i int, wide bool) (err error) {
+func buildRow(builder *kudu.RowBuilder, i int, rows shape) (err error) {
 	builder.Reset()
-	for col, value := range cellsOf(i, wide) {
+	for col, value := range cellsOf(i, rows) {
 		switch columns[col].Type {
 		case kudu.Double:
 			err = builder.SetFloat(col, value.float)
@@ -98,7 +104,7 @@ func checkCount(ctx context.Context, table *kudu.Table, want int) error {
 // checkLastRow catches a writer whose rows are not the others'.
 func checkLastRow(ctx context.Context, t trial) error {
 	want := kudu.NewRowBuilder(t.table.Schema())
-	if err := buildRow(want, t.rows-1, t.wide); err != nil {
+	if err := buildRow(want, t.rows-1, t.shape); err != nil {
 		return err
 	}
 	gateway, _ := t.writer.(gatewayWriter)

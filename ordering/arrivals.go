@@ -12,10 +12,7 @@ import (
 func (s *Stream) appendRecordUnits(b *batch, records []byte) {
 	var record journal.Record
 	unit := s.noRows(b)
-	for start, end, warm := 0, 0, 0; end < len(records); {
-		if end == warm {
-			warm += s.warmGroups(records[end:])
-		}
+	for start, end := 0, 0; end < len(records); {
 		rowsEnd := end
 		end += record.Read(records[end:])
 		if record.Is(unwritable) {

@@ -170,13 +170,10 @@ func (s *Stream) drain(g *group) { s.releaseThrough(g, g.next) }
 
 // releaseThrough is drain, but gives up every gap below last.
 func (s *Stream) releaseThrough(g *group, last int64) {
-	for popped := 0; ; popped++ {
+	for {
 		u := g.early.popThrough(max(last, g.next))
 		if u == nil {
 			break
-		}
-		if popped%lookahead == 0 && s.totals.Waiting >= cachedUnits {
-			s.warmTurns(&g.early)
 		}
 		if u.group != nil {
 			s.takeTurn(g, u)

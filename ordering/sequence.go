@@ -27,10 +27,7 @@ func (s *Stream) number(g *segment) {
 	g.numbers = make([]int64, g.count)
 	var record journal.Record
 	var last *counter
-	for offset, at, warm := 0, 0, 0; offset < g.count; offset++ {
-		if at == warm {
-			warm += s.warmCounters(g.records[at:])
-		}
+	for offset, at := 0, 0; offset < g.count; offset++ {
 		at += record.Read(g.records[at:])
 		switch {
 		case record.Is(journal.HasSequence):

@@ -28,8 +28,6 @@ type Stream struct {
 	groupBytes int64 // of order groups and counters
 	queue      queue
 	letters    letters
-
-	warmth int64 // no state: see lookahead.go
 }
 
 func newStream(now moment) *Stream {

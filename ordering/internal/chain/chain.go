@@ -13,9 +13,6 @@ type Link[T any] struct {
 // Links returns the link itself, for the item that embeds it.
 func (l *Link[T]) Links() *Link[T] { return l }
 
-// Neighbours returns the items before and behind this one, which may be nil.
-func (l *Link[T]) Neighbours() (before, behind *T) { return l.previous, l.next }
-
 // Item is a pointer to a struct that embeds Link.
 type Item[T any] interface {
 	*T

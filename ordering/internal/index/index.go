@@ -1,6 +1,5 @@
-// Package index finds items by name. Among a million names nearly all of a
-// look-up is waiting for memory, and a Go map, unlike this table, cannot be asked
-// to fetch what several look-ups need side by side.
+// Package index finds items by the name that they hold. With 500,000 groups, a Go map in its place costs the
+// whole gateway about a tenth more CPU: see the cases ordered-many and numbered-many in docs/performance.md.
 package index
 
 import (
@@ -8,11 +7,7 @@ import (
 	"iter"
 )
 
-const (
-	// Lookahead is the most names that Warm takes.
-	Lookahead = 32
-	minSlots  = 8
-)
+const minSlots = 8
 
 // The seed decides only where items lie, so replicas need not share it.
 var seed = maphash.MakeSeed()
@@ -105,40 +100,4 @@ func (t *Table[T, P]) All() iter.Seq[*T] {
 			}
 		}
 	}
-}
-
-// Warm reads what Get will need for these names, one step for all of them at a
-// time. It fills likely with the item of each name's hash, or nil, and returns a
-// sum that the caller must keep, or the compiler would drop the reads.
-func (t *Table[T, P]) Warm(names [][]byte, likely *[Lookahead]*T) (sum int64) {
-	if clear(likely[:]); t.count == 0 {
-		return 0
-	}
-	var hashes [Lookahead]uint64
-	for i, name := range names {
-		hashes[i] = maphash.Bytes(seed, name)
-	}
-	mask := t.mask()
-	for _, hash := range hashes[:len(names)] {
-		sum += int64(t.slots[hash&mask].hash + t.slots[(hash+1)&mask].hash)
-	}
-	for i, hash := range hashes[:len(names)] {
-		at := hash
-		for t.slots[at&mask].item != nil && t.slots[at&mask].hash != hash {
-			at++
-		}
-		likely[i] = t.slots[at&mask].item
-	}
-	var stored [Lookahead]string
-	for i, item := range likely {
-		if item != nil {
-			stored[i] = P(item).Name()
-		}
-	}
-	for _, name := range &stored {
-		if name != "" {
-			sum += int64(name[0])
-		}
-	}
-	return sum
 }

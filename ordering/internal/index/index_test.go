@@ -19,11 +19,9 @@ func TestATableAgreesWithAMapAsItGrowsAndShrinks(t *testing.T) {
 		for _, addsInTen := range []int{9, 5, 1, 7, 0} {
 			for range 10_000 {
 				name := strconv.Itoa(random.IntN(names))
-				var likely [Lookahead]*item
-				table.Warm([][]byte{[]byte(name)}, &likely)
 				found := table.Get([]byte(name))
-				if found != model[name] || likely[0] != found {
-					t.Fatalf("%q: Get gave %v and Warm %v, want %v", name, found, likely[0], model[name])
+				if found != model[name] {
+					t.Fatalf("%q: Get gave %v, want %v", name, found, model[name])
 				}
 				if add := random.IntN(10) < addsInTen; add && found == nil {
 					model[name] = &item{name}
