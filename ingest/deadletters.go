@@ -36,8 +36,8 @@ func (s *Server) settleLetters(name string) {
 	defer cancel()
 	streams, _, _ := s.config.Catalog.Streams()
 	for streams[name] != nil && ctx.Err() == nil {
-		loads, _ := s.config.Partitions.Loads(ctx, streams[name])
-		if loads[name].DeadLettersQueued == 0 {
+		byStream, _ := s.config.Partitions.Stats(ctx, streams[name])
+		if byStream[name].DeadLettersQueued == 0 {
 			return
 		}
 		time.Sleep(statusPatience / 100)

@@ -44,16 +44,16 @@ func (s *Server) deleteStream(r *request) error {
 // checkEmpty gives dead letters a moment, since they follow a 207 unasked.
 func (s *Server) checkEmpty(ctx context.Context, closing *catalog.Stream) error {
 	for patience := time.Now().Add(statusPatience); ; time.Sleep(statusPatience / 40) {
-		loads, unreachable := s.config.Partitions.Loads(ctx, closing)
-		switch load := loads[closing.Name]; {
+		byStream, unreachable := s.config.Partitions.Stats(ctx, closing)
+		switch stats := byStream[closing.Name]; {
 		case len(unreachable) > 0:
 			return fmt.Errorf("partitions %v cannot say whether they hold records: %w", unreachable, raftcluster.ErrUnavailable)
-		case load.Unfinished() == 0:
+		case stats.Unfinished() == 0:
 			return nil
-		case load.Unfinished() > load.DeadLettersQueued || time.Now().After(patience):
+		case stats.Unfinished() > stats.DeadLettersQueued || time.Now().After(patience):
 			return api.Problemf(http.StatusConflict,
 				"deleting the stream would drop %d queued and %d waiting records and %d unwritten dead letters; flush it first, or add ?force=true",
-				load.Totals.Queued, load.Totals.Waiting, load.DeadLettersQueued)
+				stats.Totals.Queued, stats.Totals.Waiting, stats.DeadLettersQueued)
 		}
 	}
 }

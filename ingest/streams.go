@@ -47,10 +47,10 @@ func (s *Server) listStreams(r *request) error {
 	streams, _ := s.visibleStreams()
 	ctx, cancel := context.WithTimeout(context.Background(), statusPatience)
 	defer cancel()
-	loads, unreachable := s.config.Partitions.Loads(ctx, nil)
+	byStream, unreachable := s.config.Partitions.Stats(ctx, nil)
 	list := api.Streams{Streams: []api.Stream{}}
 	for _, name := range slices.Sorted(maps.Keys(streams)) {
-		list.Streams = append(list.Streams, s.describeStream(streams[name], loads[name], unreachable))
+		list.Streams = append(list.Streams, s.describeStream(streams[name], byStream[name], unreachable))
 	}
 	return r.JSON(list)
 }
@@ -72,18 +72,18 @@ func (s *Server) getStream(r *request) error {
 func (s *Server) sendStream(r *request, current *catalog.Stream) error {
 	ctx, cancel := context.WithTimeout(context.Background(), statusPatience)
 	defer cancel()
-	loads, unreachable := s.config.Partitions.Loads(ctx, current)
-	return r.JSON(s.describeStream(current, loads[current.Name], unreachable))
+	byStream, unreachable := s.config.Partitions.Stats(ctx, current)
+	return r.JSON(s.describeStream(current, byStream[current.Name], unreachable))
 }
 
-func (s *Server) describeStream(current *catalog.Stream, load stream.Stats, unreachable []int) api.Stream {
+func (s *Server) describeStream(current *catalog.Stream, stats stream.Stats, unreachable []int) api.Stream {
 	if err := s.intake.Misfit(current); err != nil {
-		load.Stall = err.Error()
+		stats.Stall = err.Error()
 	}
 	definition := *current.Definition
 	definition.SchemaRegistry = withoutSecrets(definition.SchemaRegistry)
 	return api.Stream{Name: current.Name, Definition: &definition, Status: api.StreamStatus{
-		ID: fmt.Sprintf("%016x", current.Incarnation), Paused: current.Paused, Stats: load,
+		ID: fmt.Sprintf("%016x", current.Incarnation), Paused: current.Paused, Stats: stats,
 		Unreachable: unreachable, Source: s.sources.Status(current),
 	}}
 }

@@ -1,5 +1,5 @@
-// Package sink decides when a stream's queued rows are flushed, writes each flush to Kudu exactly once with a
-// verdict for every row, and keeps the dead-letter table. docs/exactly-once.md explains the protocol.
+// Package sink writes each flush to Kudu exactly once with a verdict for every row, and keeps the dead-letter
+// table. docs/exactly-once.md explains the protocol.
 package sink
 
 import (

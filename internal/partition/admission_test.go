@@ -12,7 +12,7 @@ import (
 
 func TestWaitingRecordsLeaveRoomForThoseTheyAwait(t *testing.T) {
 	const memory, rowBytes = 1 << 20, 10 << 10
-	o := &owner{replica: new(replica), memory: memory, lanes: map[string]*lane{}}
+	o := &owner{replica: new(replica), memory: memory, streams: map[string]*ownedStream{}}
 	apply := func(command journal.Command) {
 		entry := journal.Entry{Commands: []journal.Command{command}}
 		if outcomes, err := o.machine.Apply(entry.Encode()); err != nil || outcomes[0].Err != nil {
@@ -29,12 +29,12 @@ func TestWaitingRecordsLeaveRoomForThoseTheyAwait(t *testing.T) {
 	}
 	for _, name := range []string{"a", "b", "idle"} {
 		apply(journal.Command{Stream: name, Configure: &journal.Configure{Definition: settings, QueueBytes: memory / 2}})
-		o.lanes[name] = &lane{state: o.machine.Stream(name)}
+		o.streams[name] = &ownedStream{state: o.machine.Stream(name)}
 	}
 	offer := func(name string, order int64) error {
 		record := journal.Record{Flags: journal.HasGroup | journal.HasOrder | journal.HasInitial, Order: order, Payload: make([]byte, rowBytes)}
 		command := journal.Command{Stream: name, Append: &journal.Part{Batch: fmt.Sprint(order), Total: 1, Records: record.Append(nil)}}
-		o.lanes[name].arrivingBytes = 0
+		o.streams[name].arrivingBytes = 0
 		_, err := o.admit(&task{command: command, rows: 1}, 0)
 		if err == nil {
 			apply(command)

@@ -12,7 +12,6 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
-	"github.com/kudugateway/kudu-gateway/raftcluster"
 )
 
 const (
@@ -23,14 +22,20 @@ const (
 	waitSlice = time.Second
 )
 
+// Cluster is what a Client needs of raftcluster.Node.
+type Cluster interface {
+	Partitions() int
+	Call(ctx context.Context, partition int, request []byte) ([]byte, error)
+}
+
 // Client calls the owners of partitions, on this node or another.
 type Client struct {
-	cluster *raftcluster.Node
+	cluster Cluster
 	host    *Host
 }
 
 // NewClient returns a client of the cluster's partitions.
-func NewClient(cluster *raftcluster.Node, host *Host) *Client {
+func NewClient(cluster Cluster, host *Host) *Client {
 	return &Client{cluster: cluster, host: host}
 }
 
@@ -40,11 +45,11 @@ func (c *Client) Count() int { return c.cluster.Partitions() }
 // Each runs visit for every partition side by side, and returns the errors by partition.
 func (c *Client) Each(visit func(partition int) error) []error {
 	errs := make([]error, c.Count())
-	var group sync.WaitGroup
+	var calls sync.WaitGroup
 	for partition := range errs {
-		group.Go(func() { errs[partition] = visit(partition) })
+		calls.Go(func() { errs[partition] = visit(partition) })
 	}
-	group.Wait()
+	calls.Wait()
 	return errs
 }
 
@@ -52,7 +57,8 @@ func (c *Client) call(ctx context.Context, partition int, q *call) (reply, error
 	q.wait.Limit = min(q.wait.Limit, waitSlice)
 	size := 256
 	if q.part != nil {
-		// An owner on this node needs no copy of the records. If it gives no answer, the cluster finds out why.
+		// Encoding a call copies the records, which an owner on this node can be spared. If it fails for any reason
+		// but a refusal, the usual way below finds the next owner.
 		if o := c.host.owner(partition); o != nil {
 			if r, err := o.answer(ctx, q); err == nil || refusalNumber(err) != 0 {
 				return r, err
@@ -95,13 +101,13 @@ func (c *Client) Receipt(ctx context.Context, partition int, name, batch string,
 	return r.receipt, err
 }
 
-// Loads sums the partitions of one stream, once they have its generation, or of
+// Stats sums the partitions of one stream, once they have its generation, or of
 // all streams if s is nil. It also lists the partitions that did not answer.
-func (c *Client) Loads(ctx context.Context, s *catalog.Stream) (sums map[string]stream.Stats, unreachable []int) {
+func (c *Client) Stats(ctx context.Context, s *catalog.Stream) (sums map[string]stream.Stats, unreachable []int) {
 	s = cmp.Or(s, new(catalog.Stream))
 	replies := make([]*adminReply, c.Count())
 	errs := c.Each(func(partition int) (err error) {
-		replies[partition], err = c.administer(ctx, partition, &call{kind: kindLoad, stream: s.Name, generation: s.Generation})
+		replies[partition], err = c.administer(ctx, partition, &call{kind: kindStats, stream: s.Name, generation: s.Generation})
 		return err
 	})
 	sums = map[string]stream.Stats{}
@@ -109,7 +115,7 @@ func (c *Client) Loads(ctx context.Context, s *catalog.Stream) (sums map[string]
 		if err != nil {
 			unreachable = append(unreachable, partition)
 		}
-		addLoads(sums, replies[partition].Loads)
+		addStats(sums, replies[partition].Stats)
 	}
 	return sums, unreachable
 }

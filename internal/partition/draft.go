@@ -21,7 +21,8 @@ func (d *draft) add(command journal.Command) { d.Commands = append(d.Commands, c
 func (o *owner) plan(ctx context.Context) (next *draft, due bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	// Encoded under the lock, since a caller that gives up takes its records back.
+	// A part points into its caller's buffer, which is reused as soon as the caller gives up. Giving up takes the
+	// lock, so the entry is encoded before the lock is released.
 	if next, due = o.compose(ctx); due {
 		next.encoded = next.Append(o.spare[:0])
 	}
@@ -31,21 +32,21 @@ func (o *owner) plan(ctx context.Context) (next *draft, due bool) {
 func (o *owner) compose(ctx context.Context) (next *draft, due bool) {
 	next = &draft{Entry: journal.Entry{Clock: o.clock(), WallMicros: time.Now().UnixMicro()}, sleep: idleSleep}
 	next.Crowded = o.machine.Bytes() >= o.crowdedAt()
-	o.matchLanes(ctx)
+	o.matchStreams(ctx)
 	if o.followCatalog(next); len(next.Commands) > 0 {
 		return next, true
 	}
-	for _, l := range o.lanes {
-		l.planVerdicts(next)
+	for _, s := range o.streams {
+		s.planVerdicts(next)
 	}
 	if left := o.linger(); left > 0 && len(next.Commands) == 0 {
 		next.sleep = left
 	} else {
 		o.planTasks(next)
 	}
-	for _, l := range o.lanes {
-		l.planFlushes(next)
-		l.renewReceipts(next)
+	for _, s := range o.streams {
+		s.planFlushes(next)
+		s.renewReceipts(next)
 	}
 	if deadline, running := o.machine.Deadline(next.Crowded); running {
 		next.sleep = min(next.sleep, deadline-next.Clock)

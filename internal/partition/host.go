@@ -1,6 +1,7 @@
-// Package partition runs the replicas of partitions on a node. It joins the
-// state machine of package ordering to its log in raftcluster and, on the
-// owner, to the sink. Client reaches a partition's owner from any node.
+// Package partition is the hub of the write path. It runs a node's replicas of
+// the partitions: it joins the state machine of package ordering to its log in
+// raftcluster and, on the owner, decides what is logged and when the sink writes.
+// Client reaches a partition's owner from any node.
 package partition
 
 import (
@@ -17,11 +18,23 @@ import (
 	"github.com/kudugateway/kudu-gateway/sink"
 )
 
-// Services is what an owner needs beyond its log.
+// Catalog is what an owner needs of catalog.Catalog.
+type Catalog interface {
+	Streams() (streams map[string]*catalog.Stream, changed <-chan struct{}, unreadable error)
+	Sync(ctx context.Context) error
+}
+
+// Writer is what an owner needs of sink.Writer.
+type Writer interface {
+	Write(ctx context.Context, flush sink.Flush, owner sink.Owner) error
+	WriteDeadLetters(ctx context.Context, id sink.FlushID, letters []sink.DeadLetter, owner sink.Owner) error
+}
+
+// Services is what an owner needs beyond its raftcluster.Log.
 type Services struct {
 	Client  *Client
-	Catalog *catalog.Catalog
-	Writer  *sink.Writer
+	Catalog Catalog
+	Writer  Writer
 	Metrics *metrics.Metrics
 	Logger  *slog.Logger
 	// Memory is for all partitions together, since a node may hold a replica of each.
@@ -34,7 +47,7 @@ type Services struct {
 type Host struct {
 	Services
 	started chan struct{}
-	gates   sink.Gates
+	gates   gates
 	schemas schemaCache
 
 	mu     sync.Mutex
@@ -77,15 +90,15 @@ func (h *Host) State() metrics.State {
 	state := metrics.State{Primary: h.owners[0] != nil, Owned: len(owners), Streams: map[string]stream.Stats{}}
 	h.mu.Unlock()
 	for _, o := range owners {
-		addLoads(state.Streams, o.loads(""))
+		addStats(state.Streams, o.stats(""))
 	}
 	return state
 }
 
-func addLoads(sums, loads map[string]stream.Stats) {
-	for name, load := range loads {
+func addStats(sums, stats map[string]stream.Stats) {
+	for name, one := range stats {
 		sum := sums[name]
-		sum.Add(load)
+		sum.Add(one)
 		sums[name] = sum
 	}
 }

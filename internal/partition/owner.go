@@ -29,7 +29,8 @@ type owner struct {
 	*replica
 	log    raftcluster.Log
 	logger *slog.Logger
-	// writer is random, so that not even a restored backup reuses a request id.
+	// writer goes into Kudu's request ids. A restored backup repeats terms and flush numbers, and Kudu would
+	// take its writes for repeats, so this is random.
 	writer     uint64
 	startClock time.Duration
 	startedAt  time.Time
@@ -42,7 +43,7 @@ type owner struct {
 
 	// Guarded by replica.mu.
 	tasks      []*task
-	lanes      map[string]*lane
+	streams    map[string]*ownedStream
 	synced     bool            // the catalog is at least as new as any earlier owner's
 	followed   <-chan struct{} // the catalog's view that the streams match
 	quietUntil time.Time
@@ -63,7 +64,7 @@ func newOwner(r *replica, log raftcluster.Log) *owner {
 		replica: r, log: log, logger: r.host.Logger.With("partition", r.partition),
 		writer: rand.Uint64(), startClock: r.machine.Clock(), startedAt: time.Now(),
 		memory: r.host.Memory / int64(max(1, r.host.Client.Count())),
-		woken:  make(chan struct{}, 1), ended: make(chan struct{}), lanes: map[string]*lane{},
+		woken:  make(chan struct{}, 1), ended: make(chan struct{}), streams: map[string]*ownedStream{},
 	}
 }
 
@@ -121,8 +122,8 @@ func (o *owner) end(cancel context.CancelFunc) {
 	close(o.ended)
 	cancel()
 	o.background.Wait()
-	for _, l := range o.lanes {
-		l.close()
+	for _, s := range o.streams {
+		s.close()
 	}
 }
 
@@ -203,8 +204,8 @@ func (o *owner) await(ctx context.Context, limit time.Duration, holds func() boo
 func (o *owner) quiesce(ctx context.Context) {
 	o.change(func() { o.quietUntil = time.Now().Add(quietPeriod) })
 	o.await(ctx, quietPeriod, func() bool {
-		for _, l := range o.lanes {
-			if l.cutting || l.rows.stall == "" && l.state.Backlog().OpenFlush != 0 {
+		for _, s := range o.streams {
+			if s.cutting || s.rows.stall == "" && s.state.Backlog().OpenFlush != 0 {
 				return false
 			}
 		}
@@ -212,19 +213,19 @@ func (o *owner) quiesce(ctx context.Context) {
 	})
 }
 
-// loads describes one stream, or all of them if name is empty.
-func (o *owner) loads(name string) map[string]stream.Stats {
+// stats describes one stream, or all of them if name is empty.
+func (o *owner) stats(name string) map[string]stream.Stats {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	loads := map[string]stream.Stats{}
-	for each, s := range o.machine.Streams() {
+	stats := map[string]stream.Stats{}
+	for each, state := range o.machine.Streams() {
 		if name == "" || name == each {
-			load := s.Stats(o.clock())
-			if l := o.lanes[each]; l != nil {
-				load.Add(l.activity())
+			one := state.Stats(o.clock())
+			if owned := o.streams[each]; owned != nil {
+				one.Add(owned.activity())
 			}
-			loads[each] = load
+			stats[each] = one
 		}
 	}
-	return loads
+	return stats
 }

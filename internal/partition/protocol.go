@@ -11,7 +11,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
-const protocolVersion = 1
+const callVersion = 1
 
 // kind is what a call asks of an owner. Every call may be repeated.
 type kind int
@@ -19,7 +19,7 @@ type kind int
 const (
 	kindAppend kind = iota + 1
 	kindReceipt
-	kindLoad
+	kindStats
 	kindForce
 	kindFlushed
 	kindGroups
@@ -45,7 +45,7 @@ type call struct {
 	admin      *adminCall
 }
 
-// adminCall and adminReply serve the rare calls, and travel as JSON.
+// adminCall and adminReply serve the rare calls. They travel as JSON, so their keys are part of the protocol.
 type adminCall struct {
 	Batches []string        `json:",omitempty"`
 	Groups  GroupQuery      `json:",omitzero"`
@@ -54,7 +54,7 @@ type adminCall struct {
 }
 
 type adminReply struct {
-	Loads   map[string]stream.Stats `json:",omitempty"`
+	Stats   map[string]stream.Stats `json:"Loads,omitempty"`
 	Groups  []stream.GroupState     `json:",omitempty"`
 	Forced  forced                  `json:",omitzero"`
 	Flushed api.Flushed             `json:",omitzero"`
@@ -108,7 +108,7 @@ func (r *reply) err() error {
 }
 
 func (q *call) layout(c *journal.Codec) {
-	c.Version("a call between nodes", protocolVersion)
+	c.Version("a call between nodes", callVersion)
 	journal.Int(c, &q.kind)
 	c.String(&q.stream)
 	c.Uint64(&q.generation)

@@ -3,10 +3,14 @@ package partition
 import (
 	"errors"
 	"fmt"
+	"os"
 	"reflect"
 	"testing"
 	"time"
 
+	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
@@ -75,4 +79,19 @@ func FuzzCallsAndReplies(f *testing.F) {
 			}
 		}
 	})
+}
+
+// During an upgrade a node of version 1 is at the other end, so these bytes must not change.
+func TestCallsAndRepliesKeepTheirVersion1Bytes(t *testing.T) {
+	answer := &reply{
+		refusal: 2, message: "full", receipt: &journal.Receipt{Total: 1, Errors: []journal.RecordError{{Reason: verdict.Reason{Code: "c"}}}},
+		admin: &adminReply{
+			Stats: map[string]stream.Stats{"s": {Groups: 1}}, Groups: []stream.GroupState{{Group: "g"}}, Forced: forced{Through: 1},
+			Flushed: api.Flushed{Errors: []api.RecordError{{Reason: verdict.Reason{Code: "c"}}}},
+		},
+	}
+	got := fmt.Sprintf("%q\n%q\n", encode(fullCall().layout), encode(answer.layout))
+	if want := string(must(os.ReadFile("testdata/calls-v1.txt"))); got != want {
+		t.Errorf("got:\n%swant:\n%s", got, want)
+	}
 }

@@ -17,7 +17,7 @@ type replica struct {
 	host      *Host
 	partition int
 
-	// mu also guards the mutable fields of this replica's owner and its lanes.
+	// mu also guards the mutable fields of this replica's owner and its streams.
 	mu       sync.Mutex
 	machine  ordering.Machine
 	outcomes []journal.Outcome // of the last entry

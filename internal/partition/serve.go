@@ -60,8 +60,8 @@ func unknownCall(q *call) error {
 
 func (o *owner) administer(ctx context.Context, q *call, r *adminReply) error {
 	switch q.kind {
-	case kindLoad:
-		r.Loads = o.loads(q.stream)
+	case kindStats:
+		r.Stats = o.stats(q.stream)
 		return nil
 	case kindForce:
 		// Noted first, so that a flush that is quicker than this call is still counted.

@@ -15,6 +15,8 @@ const catchUpLimit = time.Second
 // followCatalog drafts the commands that make the partition's streams match the catalog's.
 func (o *owner) followCatalog(next *draft) {
 	streams, changed, unreadable := o.host.Catalog.Streams()
+	// This node's catalog may be behind the one that the last owner followed. Acting on it would close streams
+	// that it has not heard of, and drop their records.
 	if !o.synced || changed == o.followed {
 		return
 	}
@@ -33,8 +35,8 @@ func (o *owner) followCatalog(next *draft) {
 		if streams[name] != nil || unreadable != nil {
 			continue
 		}
-		if load := s.Stats(next.Clock); load.Unfinished() > 0 {
-			o.logger.Warn("a deleted stream's records are dropped", "stream", name, "records", load.Unfinished())
+		if lost := s.Stats(next.Clock); lost.Unfinished() > 0 {
+			o.logger.Warn("a deleted stream's records are dropped", "stream", name, "records", lost.Unfinished())
 		}
 		next.add(journal.Command{Stream: name, Close: true})
 	}

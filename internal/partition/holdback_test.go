@@ -14,11 +14,11 @@ func appendTask(stream string, size int) *task {
 
 func TestOnlyPartsBehindAFreshFlushLinger(t *testing.T) {
 	// A flush dated ahead stays fresh however slowly the test runs.
-	fresh, inFlight := time.Now().Add(time.Hour), track{started: 2, finished: 1}
-	lanes := map[string]*lane{
+	fresh, inFlight := time.Now().Add(time.Hour), flushState{started: 2, finished: 1}
+	streams := map[string]*ownedStream{
 		"flushing": {rows: inFlight, flushBegan: fresh},
 		"stalled":  {rows: inFlight, flushBegan: time.Now().Add(-lingerLimit)},
-		"idle":     {rows: track{started: 2, finished: 2}, flushBegan: fresh},
+		"idle":     {rows: flushState{started: 2, finished: 2}, flushBegan: fresh},
 	}
 	part := appendTask("flushing", 10)
 	for _, c := range []struct {
@@ -36,7 +36,7 @@ func TestOnlyPartsBehindAFreshFlushLinger(t *testing.T) {
 		{"that fill an entry", busyFrom, []*task{part, appendTask("flushing", entryBytes)}, false},
 		{"that are very many", busyFrom, slices.Repeat([]*task{part}, lingerTasks), false},
 	} {
-		o := &owner{replica: new(replica), lanes: lanes, tasks: c.tasks}
+		o := &owner{replica: new(replica), streams: streams, tasks: c.tasks}
 		for range c.producers {
 			o.arrive()
 		}

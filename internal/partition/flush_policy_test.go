@@ -1,4 +1,4 @@
-package sink
+package partition
 
 import (
 	"strings"
