@@ -8,40 +8,43 @@ import (
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
-// minLedgerBytes keeps a small queue from also meaning few receipts and groups.
-const minLedgerBytes = 16 << 20
+// Receipts, groups and counters are bounded by max_queue_bytes as well. A small queue is chosen to limit what is
+// in flight, not to remember fewer of those, so their budget has a floor.
+const minBookkeepingBytes = 16 << 20
 
-// ledgerBytes is the budget of the receipts, and that of the groups and counters.
-func (s *Stream) ledgerBytes() int64 { return max(s.settings.QueueBytes, minLedgerBytes) }
+// bookkeepingBytes is the budget of the receipts, and also that of the groups and counters.
+func (s *Stream) bookkeepingBytes() int64 { return max(s.settings.QueueBytes, minBookkeepingBytes) }
 
-// Admit says whether the owner may propose a part, given the bytes of the
-// stream's parts that it has admitted but not yet applied. A repeat is always
-// admitted, and need not be proposed. The last part let in may pass a budget.
+// Admit says whether the owner may propose a part. It is called before the part is logged, since applying an entry
+// refuses nothing for lack of room. pending is the bytes of the stream's parts that the owner has admitted to the
+// same entry. A repeat is always admitted, and need not be proposed. Budgets are soft: they are checked before the
+// part is added, so the last part let in may pass one.
 func (s *Stream) Admit(part *journal.Part, pending int64) (repeat bool, err error) {
 	if known, err := s.known(part); known || err != nil {
 		return known, err
 	}
-	budget, ledger := s.settings.QueueBytes, s.ledgerBytes()
+	budget, bookkeeping := s.settings.QueueBytes, s.bookkeepingBytes()
 	var used, limit int64
 	switch {
-	case s.queuedBytes()+pending >= budget:
+	case s.queuedBytes()+pending >= budget: // Kudu empties the queue, so a refusal always ends
 		return false, full("its queue", budget)
-	case s.batches.bytes >= ledger:
-		used, limit, err = s.batches.bytes, ledger, full("the receipts of its dedupe_window", ledger)
-	case s.groupBytes >= ledger && s.startsGroup(part):
-		used, limit, err = s.groupBytes, ledger, full("its groups and counters", ledger)
+	case s.batches.bytes >= bookkeeping:
+		used, limit, err = s.batches.bytes, bookkeeping, full("the receipts of its dedupe_window", bookkeeping)
+	case s.groupBytes >= bookkeeping && s.startsGroup(part):
+		used, limit, err = s.groupBytes, bookkeeping, full("its groups and counters", bookkeeping)
 	}
 	if s.definition.EnforceOrder == nil || part.Replay || err == nil && s.room.bytes+pending < budget {
 		return false, err
 	}
-	// Without the awaited record, the waiting ones would keep these budgets full for good.
-	// A part that brings one may use twice as much, since a shuffled producer may never
-	// send a part that drains at once.
-	drains, moves := s.effect(part)
-	if err != nil && (!moves || used/2 >= limit) {
+	// A waiting record takes room, and keeps its receipt and its group alive, until the record that it waits for
+	// arrives. If a full budget refused that record too, the budget would stay full for good. So a part that leaves
+	// nothing waiting may always enter the room. That is not enough: a shuffled producer's every part may hold some
+	// early records. So a part that brings an awaited number may go on until twice a budget is used.
+	drains, unblocks := s.effect(part)
+	if err != nil && (!unblocks || used/2 >= limit) {
 		return false, err
 	}
-	if waiting := s.room.bytes + pending; waiting >= budget && !drains && (!moves || waiting/2 >= budget) {
+	if waiting := s.room.bytes + pending; waiting >= budget && !drains && (!unblocks || waiting/2 >= budget) {
 		return false, full("the records that wait for their turn", budget)
 	}
 	return false, nil
@@ -63,7 +66,7 @@ func (s *Stream) startsGroup(part *journal.Part) bool {
 
 // effect reports whether a part would leave none of its records waiting, and
 // whether it brings a number that other records wait for.
-func (s *Stream) effect(part *journal.Part) (drains, moves bool) {
+func (s *Stream) effect(part *journal.Part) (drains, unblocks bool) {
 	type arrival struct {
 		group  *group
 		orders []int64
@@ -88,10 +91,10 @@ func (s *Stream) effect(part *journal.Part) (drains, moves bool) {
 	})
 	drains = true
 	for _, a := range arrivals {
-		moves = moves || a.group.waiting > 0 && slices.Contains(a.orders, a.group.next)
+		unblocks = unblocks || a.group.waiting > 0 && slices.Contains(a.orders, a.group.next)
 		drains = drains && s.wouldDrain(*a.group, a.orders)
 	}
-	return drains, moves
+	return drains, unblocks
 }
 
 // wouldDrain plays the orders on a copy of their group.

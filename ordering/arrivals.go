@@ -86,9 +86,9 @@ func (s *Stream) arrive(head *journal.Record, r *rows) {
 	case g.closed || head.Order < g.next:
 		s.skip(g, head.Order, r, received)
 	case head.Order > g.next:
-		s.seat(g, head.Order, r)
+		s.enterRoom(g, head.Order, r)
 	case s.definition.Outbound == stream.BatchOutput:
-		s.seat(g, head.Order, r)
+		s.enterRoom(g, head.Order, r)
 		s.drain(g)
 	default:
 		s.enqueue(r, received)

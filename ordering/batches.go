@@ -22,15 +22,15 @@ const (
 	expirySlack = 5 * time.Second
 )
 
-// shelf says which list of batches holds a batch.
-type shelf int
+// stage is how far a batch has come. Each stage has a list, oldest first.
+type stage int
 
 const (
-	accepting shelf = iota // in no list: its part is being applied
-	unfinished
-	kept
-	spare
-	shelves
+	accepting  stage = iota // in no list: its part is being applied
+	unfinished              // some records lack their verdict
+	kept                    // for the dedupe window, since a producer may retry it
+	spare                   // no producer will retry it, so it is kept only to be looked up
+	stageCount
 )
 
 // batch is a partition's memory of one request.
@@ -41,15 +41,15 @@ type batch struct {
 	detailed   bool
 	// answered means that no producer will send it again.
 	answered bool
-	shelf    shelf
-	since    time.Duration // when it was put on its shelf
+	stage    stage
+	since    time.Duration // when it reached its stage
 	bytes    int64
 }
 
 // batches remembers requests, to answer a repeat with the first receipt.
 type batches struct {
 	byID       map[string]*batch
-	shelves    [shelves]chain.List[batch, *batch]
+	stages     [stageCount]chain.List[batch, *batch]
 	bytes      int64
 	spareBytes int64
 }
@@ -70,36 +70,36 @@ func (m *batches) grow(b *batch, bytes int) {
 	m.bytes += int64(bytes)
 }
 
-func (m *batches) shelve(b *batch, to shelf, now time.Duration) {
-	m.unshelve(b)
+func (m *batches) setStage(b *batch, to stage, now time.Duration) {
+	m.leaveStage(b)
 	if to == kept && b.answered {
 		to = spare
 	}
 	if to == spare {
 		m.spareBytes += b.bytes
 	}
-	b.shelf, b.since = to, now
-	m.shelves[to].Push(b)
+	b.stage, b.since = to, now
+	m.stages[to].Push(b)
 }
 
-func (m *batches) unshelve(b *batch) {
-	if b.shelf == spare {
+func (m *batches) leaveStage(b *batch) {
+	if b.stage == spare {
 		m.spareBytes -= b.bytes
 	}
-	if b.shelf != accepting {
-		m.shelves[b.shelf].Remove(b)
+	if b.stage != accepting {
+		m.stages[b.stage].Remove(b)
 	}
 }
 
 func (m *batches) accepted(b *batch, now time.Duration) {
-	m.shelve(b, unfinished, now)
+	m.setStage(b, unfinished, now)
 	m.review(b, now)
 }
 
 // review starts a batch's dedupe window if its last verdict has come.
 func (m *batches) review(b *batch, now time.Duration) {
-	if b.shelf == unfinished && b.Final() {
-		m.shelve(b, kept, now)
+	if b.stage == unfinished && b.Final() {
+		m.setStage(b, kept, now)
 	}
 }
 
@@ -114,15 +114,15 @@ func (m *batches) answered(ids []string, now time.Duration) {
 
 func (m *batches) renew(ids []string, now time.Duration) {
 	for _, id := range ids {
-		if b := m.byID[id]; b != nil && b.shelf >= kept {
-			m.shelve(b, kept, now)
+		if b := m.byID[id]; b != nil && b.stage >= kept {
+			m.setStage(b, kept, now)
 		}
 	}
 }
 
-// next returns the oldest batch of a shelf, and when it expires.
-func (m *batches) next(from shelf, keep time.Duration) (*batch, time.Duration) {
-	b := m.shelves[from].First()
+// next returns the oldest batch of a stage, and when it expires.
+func (m *batches) next(from stage, keep time.Duration) (*batch, time.Duration) {
+	b := m.stages[from].First()
 	if b == nil {
 		return nil, never
 	}
@@ -135,7 +135,7 @@ func (m *batches) next(from shelf, keep time.Duration) (*batch, time.Duration) {
 func (m *batches) expire(now, keep time.Duration) {
 	for from := kept; from <= spare; from++ {
 		for b, expiry := m.next(from, keep); expiry < now; b, expiry = m.next(from, keep) {
-			m.unshelve(b)
+			m.leaveStage(b)
 			m.bytes -= b.bytes
 			delete(m.byID, b.id)
 		}
@@ -169,7 +169,7 @@ func (s *Stream) Settled(id string, final bool) bool {
 // Unfinished lists the batches that lack a verdict, oldest first.
 func (s *Stream) Unfinished() []string {
 	var ids []string
-	for b := range s.batches.shelves[unfinished].All() {
+	for b := range s.batches.stages[unfinished].All() {
 		ids = append(ids, b.id)
 	}
 	return ids

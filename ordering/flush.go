@@ -35,13 +35,13 @@ func (s *Stream) cut(cut *journal.Cut) {
 	q.forced = max(q.forced, q.taken+uint64(max(0, cut.MinRows)))
 	q.open = &flush{writer: cut.Writer, wallMicros: s.now.wallMicros}
 	q.flushes++
-	table, request := q.segments[0].table, q.segments[0].shares[0].batch
+	table, request := q.segments[0].table, q.segments[0].batchRows[0].batch
 	for count, size, more := 0, 0, true; more; {
 		maxRows := cut.MaxRows - count
 		if cut.WholeUnits {
 			maxRows = math.MaxInt
 		} else if cut.OneRequest {
-			maxRows = min(maxRows, q.segments[0].shares[0].count)
+			maxRows = min(maxRows, q.segments[0].batchRows[0].count)
 		}
 		taken := q.take(maxRows, flushBytes-size)
 		q.open.segments = append(q.open.segments, taken)
@@ -50,7 +50,7 @@ func (s *Stream) cut(cut *journal.Cut) {
 		if len(q.segments) == 0 || size >= flushBytes || q.segments[0].table != table {
 			break
 		}
-		more = count < cut.MaxRows && (!cut.OneRequest || q.segments[0].shares[0].batch == request)
+		more = count < cut.MaxRows && (!cut.OneRequest || q.segments[0].batchRows[0].batch == request)
 		if cut.WholeUnits {
 			more = !taken.endsUnit || more && size < unitBytes
 		}
@@ -79,13 +79,13 @@ func (s *Stream) finish(done *journal.Done) {
 }
 
 // settleWritten is the common case, which reads no row unless a batch keeps results.
-func (s *Stream) settleWritten(g *segment) {
-	for i := range g.shares {
-		s.recount(&g.shares[i], queued, written)
-		s.batches.review(g.shares[i].batch, s.now.clock)
+func (s *Stream) settleWritten(seg *segment) {
+	for i := range seg.batchRows {
+		s.recount(&seg.batchRows[i], queued, written)
+		s.batches.review(seg.batchRows[i].batch, s.now.clock)
 	}
-	if g.detailed() {
-		g.each(func(b *batch, record *journal.Record, _ int) { b.setStatus(record, written) })
+	if seg.detailed() {
+		seg.each(func(b *batch, record *journal.Record, _ int) { b.setStatus(record, written) })
 	}
 }
 
@@ -121,10 +121,10 @@ func (s *Stream) settleRows(done *journal.Done) {
 	}
 }
 
-func (g *segment) letter(record *journal.Record, offset int, reason *verdict.Reason) journal.Letter {
-	letter := journal.Letter{Fault: journal.Fault{Reason: *reason, Source: record.Payload}, Table: g.table}
-	if g.numbers != nil && !record.Is(journal.Uncounted) {
-		letter.Sequence = new(g.numbers[offset])
+func (seg *segment) letter(record *journal.Record, offset int, reason *verdict.Reason) journal.Letter {
+	letter := journal.Letter{Fault: journal.Fault{Reason: *reason, Source: record.Payload}, Table: seg.table}
+	if seg.numbers != nil && !record.Is(journal.Uncounted) {
+		letter.Sequence = new(seg.numbers[offset])
 	}
 	return letter
 }
@@ -135,7 +135,7 @@ func (s *Stream) failRow(b *batch, record *journal.Record, place uint64, letter 
 		to = unconfirmed
 	}
 	s.moveRecord(b, record, queued, to)
-	s.bury(b, record, place, letter)
+	s.failToLetter(b, record, place, letter)
 	if s.definition.OnError == stream.Pause && s.halted == "" {
 		s.halted = fmt.Sprintf("paused by on_error after record %d of batch %q failed with %s: %s; resume the stream to go on",
 			record.Index, b.id, letter.Code, letter.Message)

@@ -115,10 +115,10 @@ func TestABadSnapshotIsRefusedAndChangesNothing(t *testing.T) {
 
 func TestASnapshotAndAnOpenFlushOutlastLaterEntries(t *testing.T) {
 	p := play(t, "order\nmanual\nsend A1/bytes=5000 A3/bytes=5000 A4/bytes=300\ncut -> [A1]")
-	chunks, want := p.m.Snapshot(), snapshotOf(p.m)
+	buffers, want := p.m.Snapshot(), snapshotOf(p.m)
 	_, rows := p.stream().OpenFlush()
 	p.play([]string{"done", "send A2/bytes=5000", "send B2/bytes=5000 B3/bytes=300", "cut -> [A2 A3 A4]", "done"})
-	equal(t, "the snapshot", bytes.Join(chunks, nil), want)
+	equal(t, "the snapshot", bytes.Join(buffers, nil), want)
 	var names []string
 	for row := range rows {
 		names = append(names, nameOf(row.Data))

@@ -26,8 +26,8 @@ func letterBytes(letter *journal.Letter) int64 {
 	return int64(letterOverhead + len(letter.Batch) + len(letter.Group) + len(letter.Column) + len(letter.Message) + len(letter.Source))
 }
 
-// bury records a failure in its receipt and queues the dead letter.
-func (s *Stream) bury(b *batch, record *journal.Record, place uint64, letter journal.Letter) {
+// failToLetter records a failure in its receipt and queues the dead letter.
+func (s *Stream) failToLetter(b *batch, record *journal.Record, place uint64, letter journal.Letter) {
 	if !record.Is(journal.Uncounted) {
 		b.Errors = append(b.Errors, journal.RecordError{Index: record.Index, Reason: letter.Reason, Place: place})
 		s.batches.grow(b, errorOverhead+len(letter.Column)+len(letter.Message))

@@ -113,7 +113,7 @@ func (r *trial) run(steps int) {
 		counters += int64(counterOverhead + len(name))
 	}
 	equal(r.t, "bytes at rest, which only counters hold", r.m.Bytes(), counters)
-	equal(r.t, "pages at rest", len(r.stream().room.seats.pages), 0)
+	equal(r.t, "pages at rest", len(r.stream().room.units.pages), 0)
 	equal(r.t, "the deadline at rest", describe(r.m).Deadline, never)
 }
 

@@ -31,7 +31,7 @@ func (s *Stream) enqueue(r *rows, from state) {
 		s.seal()
 	}
 	if large {
-		s.push(segment{table: r.table, records: r.records, count: r.count, shares: []share{r.share}})
+		s.push(segment{table: r.table, records: r.records, count: r.count, batchRows: []batchRows{r.batchRows}})
 	} else {
 		draft.add(r)
 	}
@@ -40,14 +40,14 @@ func (s *Stream) enqueue(r *rows, from state) {
 func (s *Stream) seal() {
 	if draft := &s.queue.draft; draft.count > 0 {
 		s.push(*draft)
-		clear(draft.shares)
-		*draft = segment{records: draft.records[:0], shares: draft.shares[:0]}
+		clear(draft.batchRows)
+		*draft = segment{records: draft.records[:0], batchRows: draft.batchRows[:0]}
 	}
 }
 
-// push adds a copy, so that the rows of a stalled stream keep nothing else in memory.
+// push adds a copy. The rows lie in a log entry, whose memory is reused and which holds other streams' rows too.
 func (s *Stream) push(added segment) {
-	added.records, added.shares, added.since = bytes.Clone(added.records), slices.Clone(added.shares), s.now.clock
+	added.records, added.batchRows, added.since = bytes.Clone(added.records), slices.Clone(added.batchRows), s.now.clock
 	if s.definition.Sequence != nil {
 		s.number(&added)
 	}
@@ -96,7 +96,7 @@ func (s *Stream) Backlog() journal.Backlog {
 		Finished: q.finished, Taken: q.taken, Enqueued: q.enqueued, Forced: q.forced, Since: s.now.clock,
 		Bytes: q.bytes, Stopped: s.stopped(), Letters: len(s.letters.queued),
 		// Full receipts count, since those of queued rows cannot expire until the rows are flushed.
-		Full: s.full() || s.batches.bytes >= s.ledgerBytes(),
+		Full: s.full() || s.batches.bytes >= s.bookkeepingBytes(),
 	}
 	if len(q.segments) > 0 {
 		backlog.Since = q.segments[0].since

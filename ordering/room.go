@@ -24,7 +24,7 @@ type room struct {
 	clock    time.Duration
 	groups   index.Table[group, *group]
 	idle     chain.List[group, *group] // by last arrival
-	seats    seats
+	units    unitPages
 	arrivals uint64
 	bytes    int64
 }
@@ -62,7 +62,8 @@ type ticket struct {
 	wallMicros int64
 }
 
-// failedSince marks a unit that left out of turn, so that its group may still point to it.
+// failedSince marks a unit that timed out. Its group still points to it until its
+// turn or the next prune, so its page must not be reused.
 const failedSince = never
 
 func (u *unit) timedOut() bool { return u.since == failedSince }
@@ -112,14 +113,14 @@ func (s *Stream) skip(g *group, order int64, r *rows, from state) {
 	s.reject(r, from, skipped, verdict.CodeSkipped, message)
 }
 
-func (s *Stream) seat(g *group, order int64, r *rows) {
+func (s *Stream) enterRoom(g *group, order int64, r *rows) {
 	if r.count == 0 {
-		r = &rows{} // it may outlive its batch's receipt
+		r = &rows{} // no record keeps its batch unfinished, so the unit must not point to the batch
 	} else {
 		s.move(r, received, waiting)
 	}
 	s.room.arrivals++
-	u := s.room.seats.add(r)
+	u := s.room.units.add(r)
 	u.group, u.order, u.arrival, u.since, u.wallMicros = g, order, s.room.arrivals, s.room.clock, s.now.wallMicros
 	s.room.enter(u)
 	g.early.push(u, g.next, s.room.groups.Len())
@@ -140,19 +141,19 @@ func (r *room) leave(u *unit) {
 
 // tidy gives back the memory of the units that have left.
 func (r *room) tidy() {
-	if r.seats.trim(); r.seats.wasteful(r.bytes) {
-		r.seats.repack()
+	if r.units.trim(); r.units.wasteful(r.bytes) {
+		r.units.repack()
 		r.locate()
 	}
 }
 
-// locate tells each group where its units sit.
+// locate tells each group where its units lie.
 func (r *room) locate() {
-	for u := range r.seats.all() {
+	for u := range r.units.all() {
 		u.group.early, u.group.held = turns{}, nil
 	}
 	var holding []*group
-	for u := range r.seats.all() {
+	for u := range r.units.all() {
 		g := u.group
 		if u.order >= g.next {
 			g.early.push(u, g.next, r.groups.Len())

@@ -120,7 +120,7 @@ func TestStragglersSurviveTheRepackingOfTheirPages(t *testing.T) {
 			}
 			l.mustSend(append(arrivals, arrival{name, 0})...)
 		}
-		if pages := len(l.stream().room.seats.pages); pages > stragglers/2 {
+		if pages := len(l.stream().room.units.pages); pages > stragglers/2 {
 			t.Errorf("%d pages were never repacked", pages)
 		}
 		l.mustSend(arrival{"gap", 0})
@@ -132,7 +132,7 @@ func TestStragglersSurviveTheRepackingOfTheirPages(t *testing.T) {
 }
 
 func TestFullReceiptsStillAdmitTheAwaitedRecord(t *testing.T) {
-	l := newLarge(t, `{"table": "t", "enforce_order": {"group": "${g}", "order": "n", "on_timeout": "hold"}}`, minLedgerBytes)
+	l := newLarge(t, `{"table": "t", "enforce_order": {"group": "${g}", "order": "n", "on_timeout": "hold"}}`, minBookkeepingBytes)
 	order, err := 0, error(nil)
 	for err == nil {
 		order++
@@ -147,7 +147,7 @@ func TestFullReceiptsStillAdmitTheAwaitedRecord(t *testing.T) {
 }
 
 func TestFullReceiptsAskForAFlush(t *testing.T) {
-	l := newLarge(t, plainStream, minLedgerBytes)
+	l := newLarge(t, plainStream, minBookkeepingBytes)
 	for err := error(nil); err == nil; {
 		part := l.part(arrival{"A", 0})
 		part.Batch += strings.Repeat("k", 100_000)

@@ -8,51 +8,52 @@ import (
 )
 
 const (
-	segmentOverhead = 128
-	shareOverhead   = 24
+	segmentOverhead   = 128
+	batchRowsOverhead = 24
 
 	// segmentBytes is the largest allocation that Go does not round up to whole pages.
 	segmentBytes = 32 << 10
 )
 
-// segment is a run of rows in the queue. It owns its bytes and can mix batches,
-// so that a shuffled stream costs no allocation for each row.
+// segment is a run of rows in the queue. It owns its bytes and can mix batches:
+// a shuffled stream releases rows of many batches in turn, and a segment for each
+// would cost an allocation a row.
 type segment struct {
-	table   *journal.Table
-	records []byte
-	count   int
-	shares  []share // whose the rows are, in order
-	numbers []int64 // one for each row, on a stream with a sequence
-	since   time.Duration
+	table     *journal.Table
+	records   []byte
+	count     int
+	batchRows []batchRows // whose the rows are, in order
+	numbers   []int64     // one for each row, on a stream with a sequence
+	since     time.Duration
 	// endsUnit marks the last rows of a request, or of a group under batch_output.
 	endsUnit bool
 }
 
-func (g *segment) bytes() int64 {
-	return int64(segmentOverhead + len(g.records) + shareOverhead*len(g.shares) + 8*len(g.numbers))
+func (seg *segment) bytes() int64 {
+	return int64(segmentOverhead + len(seg.records) + batchRowsOverhead*len(seg.batchRows) + 8*len(seg.numbers))
 }
 
 // sentBytes is the most that the rows take on their way to Kudu.
-func (g *segment) sentBytes() int { return len(g.records) + g.count*g.table.RowOverhead }
+func (seg *segment) sentBytes() int { return len(seg.records) + seg.count*seg.table.RowOverhead }
 
-func (g *segment) add(r *rows) {
-	g.table, g.records, g.count = r.table, append(g.records, r.records...), g.count+r.count
-	if last := len(g.shares) - 1; last >= 0 && g.shares[last].batch == r.batch {
-		g.shares[last].count += r.count
-		g.shares[last].uncounted += r.uncounted
+func (seg *segment) add(r *rows) {
+	seg.table, seg.records, seg.count = r.table, append(seg.records, r.records...), seg.count+r.count
+	if last := len(seg.batchRows) - 1; last >= 0 && seg.batchRows[last].batch == r.batch {
+		seg.batchRows[last].count += r.count
+		seg.batchRows[last].uncounted += r.uncounted
 	} else {
-		g.shares = append(g.shares, r.share)
+		seg.batchRows = append(seg.batchRows, r.batchRows)
 	}
 }
 
 // each visits the rows in order. The record is reused between calls.
-func (g *segment) each(visit func(b *batch, record *journal.Record, offset int)) {
+func (seg *segment) each(visit func(b *batch, record *journal.Record, offset int)) {
 	var record journal.Record
-	packed, offset := g.records, 0
-	for _, share := range g.shares {
-		for range share.count {
+	packed, offset := seg.records, 0
+	for _, run := range seg.batchRows {
+		for range run.count {
 			packed = packed[record.Read(packed):]
-			visit(share.batch, &record, offset)
+			visit(run.batch, &record, offset)
 			offset++
 		}
 	}
@@ -60,28 +61,28 @@ func (g *segment) each(visit func(b *batch, record *journal.Record, offset int))
 
 // split removes up to maxRows rows and about maxBytes from the front. It takes
 // at least one row and leaves at least one.
-func (g *segment) split(maxRows, maxBytes int) segment {
-	front := segment{table: g.table, since: g.since}
+func (seg *segment) split(maxRows, maxBytes int) segment {
+	front := segment{table: seg.table, since: seg.since}
 	var record journal.Record
-	for front.count == 0 || front.count < min(maxRows, g.count-1) && front.sentBytes() < maxBytes {
+	for front.count == 0 || front.count < min(maxRows, seg.count-1) && front.sentBytes() < maxBytes {
 		end := len(front.records)
-		front.records, front.count = g.records[:end+record.Read(g.records[end:])], front.count+1
-		from := &g.shares[0]
-		if len(front.shares) == 0 || front.shares[len(front.shares)-1].batch != from.batch {
-			front.shares = append(front.shares, share{batch: from.batch})
+		front.records, front.count = seg.records[:end+record.Read(seg.records[end:])], front.count+1
+		from := &seg.batchRows[0]
+		if len(front.batchRows) == 0 || front.batchRows[len(front.batchRows)-1].batch != from.batch {
+			front.batchRows = append(front.batchRows, batchRows{batch: from.batch})
 		}
-		front.shares[len(front.shares)-1].include(&record)
+		front.batchRows[len(front.batchRows)-1].include(&record)
 		if from.exclude(&record); from.count == 0 {
-			*from, g.shares = share{}, g.shares[1:]
+			*from, seg.batchRows = batchRows{}, seg.batchRows[1:]
 		}
 	}
-	g.records, g.count = g.records[len(front.records):], g.count-front.count
-	if g.numbers != nil {
-		front.numbers, g.numbers = g.numbers[:front.count], g.numbers[front.count:]
+	seg.records, seg.count = seg.records[len(front.records):], seg.count-front.count
+	if seg.numbers != nil {
+		front.numbers, seg.numbers = seg.numbers[:front.count], seg.numbers[front.count:]
 	}
 	return front
 }
 
-func (g *segment) detailed() bool {
-	return slices.ContainsFunc(g.shares, func(share share) bool { return share.batch.detailed })
+func (seg *segment) detailed() bool {
+	return slices.ContainsFunc(seg.batchRows, func(run batchRows) bool { return run.batch.detailed })
 }

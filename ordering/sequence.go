@@ -23,27 +23,27 @@ func (s *Stream) counter(name []byte) *counter {
 }
 
 // number gives each row its sequence number.
-func (s *Stream) number(g *segment) {
-	g.numbers = make([]int64, g.count)
+func (s *Stream) number(seg *segment) {
+	seg.numbers = make([]int64, seg.count)
 	var record journal.Record
 	var last *counter
-	for offset, at := 0, 0; offset < g.count; offset++ {
-		at += record.Read(g.records[at:])
+	for offset, at := 0, 0; offset < seg.count; offset++ {
+		at += record.Read(seg.records[at:])
 		switch {
 		case record.Is(journal.HasSequence):
-			g.numbers[offset] = record.Sequence
+			seg.numbers[offset] = record.Sequence
 		case !record.Is(journal.Uncounted):
 			if last == nil || last.name != string(record.Group) {
 				last = s.counter(record.Group)
 			}
-			g.numbers[offset] = last.next
+			seg.numbers[offset] = last.next
 			last.next++
 		}
 	}
-	if g.detailed() {
-		g.each(func(b *batch, record *journal.Record, offset int) {
+	if seg.detailed() {
+		seg.each(func(b *batch, record *journal.Record, offset int) {
 			if result := b.result(record); result != nil {
-				result.Sequence = new(g.numbers[offset])
+				result.Sequence = new(seg.numbers[offset])
 			}
 		})
 	}

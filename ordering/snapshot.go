@@ -13,11 +13,11 @@ import (
 const snapshotVersion = 1
 
 // Snapshot returns the whole state, to be written end to end. Queued rows are
-// not copied, and the chunks stay valid while later entries are applied.
+// not copied, and the buffers stay valid while later entries are applied.
 func (m *Machine) Snapshot() [][]byte {
-	c := journal.NewChunkedWriter()
+	c := journal.NewLendingWriter()
 	m.layout(c)
-	return c.Chunks()
+	return c.Buffers()
 }
 
 // Restore replaces the state with a snapshot's.
@@ -69,7 +69,7 @@ func (n *snapshot) stream() {
 	c.String(&s.halted)
 	c.Uint64(&s.cursor)
 	journal.CountsLayout(c, &s.totals)
-	n.shelves()
+	n.stages()
 	n.counters()
 	n.room()
 	n.queue()
@@ -103,16 +103,16 @@ func (n *snapshot) batch(pointer **batch) {
 	})
 }
 
-func (n *snapshot) shelves() {
+func (n *snapshot) stages() {
 	all := &n.s.batches
-	for at := unfinished; at < shelves; at++ {
-		list(n.c, &all.shelves[at], n.batch, func(b *batch) bool {
+	for at := unfinished; at < stageCount; at++ {
+		list(n.c, &all.stages[at], n.batch, func(b *batch) bool {
 			if all.byID[b.id] != nil {
 				return false
 			}
 			all.byID[b.id] = b
 			all.bytes += b.bytes
-			all.shelve(b, at, b.since)
+			all.setStage(b, at, b.since)
 			return true
 		})
 	}
@@ -172,14 +172,14 @@ func (n *snapshot) room() {
 		return true
 	})
 	if !c.Reading() {
-		units := slices.Collect(room.seats.all())
+		units := slices.Collect(room.units.all())
 		journal.Slice(c, &units, func(u **unit) { n.unit(*u) })
 		return
 	}
 	for left := c.Count(0); left > 0 && !c.Failed(); left-- {
 		var u unit
 		if n.unit(&u); !c.Failed() && n.fits(&u) {
-			room.seats.addUnit(&u)
+			room.units.addUnit(&u)
 			room.enter(&u)
 		} else {
 			c.Fail(journal.ErrCorrupt)
@@ -206,33 +206,33 @@ func (n *snapshot) unit(u *unit) {
 // segments returns how many rows they hold.
 func (n *snapshot) segments(segments *[]segment) (count uint64) {
 	c := n.c
-	journal.Slice(c, segments, func(g *segment) {
-		n.table(&g.table)
-		c.Bytes(&g.records)
-		journal.Slice(c, &g.shares, func(h *share) {
-			n.batch(&h.batch)
-			journal.Int(c, &h.count)
+	journal.Slice(c, segments, func(seg *segment) {
+		n.table(&seg.table)
+		c.Bytes(&seg.records)
+		journal.Slice(c, &seg.batchRows, func(run *batchRows) {
+			n.batch(&run.batch)
+			journal.Int(c, &run.count)
 		})
-		journal.Slice(c, &g.numbers, func(number *int64) { journal.Int(c, number) })
-		journal.Int(c, &g.since)
-		c.Bool(&g.endsUnit)
-		if c.Reading() && !g.recount() {
+		journal.Slice(c, &seg.numbers, func(number *int64) { journal.Int(c, number) })
+		journal.Int(c, &seg.since)
+		c.Bool(&seg.endsUnit)
+		if c.Reading() && !seg.recount() {
 			c.Fail(journal.ErrCorrupt)
 		}
-		if count += uint64(g.count); c.Reading() {
-			n.s.queue.bytes += g.bytes()
+		if count += uint64(seg.count); c.Reading() {
+			n.s.queue.bytes += seg.bytes()
 		}
 	})
 	return count
 }
 
 // recount fills in the counts that a snapshot leaves out, and reports whether the segment is whole.
-func (g *segment) recount() bool {
+func (seg *segment) recount() bool {
 	var record journal.Record
-	packed := g.records
-	for i := range g.shares {
-		counted := share{batch: g.shares[i].batch}
-		for counted.count == 0 || counted.count < g.shares[i].count {
+	packed := seg.records
+	for i := range seg.batchRows {
+		counted := batchRows{batch: seg.batchRows[i].batch}
+		for counted.count == 0 || counted.count < seg.batchRows[i].count {
 			size := record.Read(packed)
 			if size == 0 {
 				return false
@@ -240,9 +240,9 @@ func (g *segment) recount() bool {
 			packed = packed[size:]
 			counted.include(&record)
 		}
-		g.shares[i], g.count = counted, g.count+counted.count
+		seg.batchRows[i], seg.count = counted, seg.count+counted.count
 	}
-	return g.count > 0 && len(packed) == 0 && (g.numbers == nil || len(g.numbers) == g.count)
+	return seg.count > 0 && len(packed) == 0 && (seg.numbers == nil || len(seg.numbers) == seg.count)
 }
 
 func (n *snapshot) queue() {

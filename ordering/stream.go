@@ -11,7 +11,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
-// Stream is one stream's share of a partition. Its exported methods only read.
+// Stream is one stream's state on a partition. Its exported methods only read.
 type Stream struct {
 	settings   journal.Configure
 	definition *stream.Definition
@@ -57,7 +57,8 @@ func (s *Stream) queuedBytes() int64 { return s.queue.bytes + s.letters.bytes }
 
 func (s *Stream) full() bool { return s.queuedBytes() >= s.settings.QueueBytes }
 
-// timersRun is false while the awaited record could not get in, or would not go out.
+// A timeout says that the awaited record did not come. That cannot be judged while
+// the stream refuses records or is stopped, so timersRun is false then.
 func (s *Stream) timersRun(crowded bool) bool {
 	refusing := s.full() || crowded && s.queue.bytes > 0
 	return s.definition.EnforceOrder != nil && !s.stopped() && !refusing
@@ -80,7 +81,8 @@ func (s *Stream) endCommand() {
 	s.room.tidy()
 }
 
-// keepReceipts outlasts the dedupe window by the time between two renewals.
+// keepReceipts is the dedupe window and one more RenewEvery: a batch may finish on
+// another partition that long after its last renewal here.
 func (s *Stream) keepReceipts() time.Duration {
 	return after(time.Duration(s.definition.DedupeWindow), s.RenewEvery())
 }
@@ -137,7 +139,7 @@ func (s *Stream) append(part *journal.Part) error {
 	return nil
 }
 
-func (s *Stream) noRows(b *batch) rows { return rows{share: share{batch: b}, table: s.table} }
+func (s *Stream) noRows(b *batch) rows { return rows{batchRows: batchRows{batch: b}, table: s.table} }
 
 // appendPlain queues each run of valid rows as it stands.
 func (s *Stream) appendPlain(b *batch, records []byte) {
@@ -177,7 +179,7 @@ func (s *Stream) settleUnwritable(b *batch, record *journal.Record) {
 		var fault journal.Fault
 		fault.Layout(journal.NewReader(record.Payload))
 		s.moveRecord(b, record, received, failed)
-		s.bury(b, record, 0, journal.Letter{Fault: fault})
+		s.failToLetter(b, record, 0, journal.Letter{Fault: fault})
 	}
 }
 

@@ -14,7 +14,7 @@ func firing(start time.Duration, length stream.Duration) time.Duration {
 }
 
 func (s *Stream) nextWaitTimeout() time.Duration {
-	order, oldest := s.definition.EnforceOrder, s.room.seats.oldest()
+	order, oldest := s.definition.EnforceOrder, s.room.units.oldest()
 	if oldest == nil || order.OnTimeout == stream.Hold {
 		return never
 	}
@@ -34,8 +34,8 @@ func (s *Stream) nextTimer() time.Duration { return min(s.nextWaitTimeout(), s.n
 
 func (s *Stream) fireTimers() {
 	for due := s.nextWaitTimeout(); due != never && due <= s.room.clock; due = s.nextWaitTimeout() {
-		s.timeOut(s.room.seats.oldest())
-		s.room.seats.trim()
+		s.timeOut(s.room.units.oldest())
+		s.room.units.trim()
 	}
 	for due := s.nextExpiry(); due != never && due <= s.room.clock; due = s.nextExpiry() {
 		if g := s.room.idle.First(); g.waiting == 0 {

@@ -52,57 +52,57 @@ func shift(own, all *verdict.Counts, from, to state, records int) {
 	}
 }
 
-// share is a number of rows of one batch.
-type share struct {
+// batchRows is a number of rows of one batch.
+type batchRows struct {
 	batch     *batch
 	count     int
 	uncounted int // how many of count no receipt shows
 }
 
-func (h *share) include(record *journal.Record) {
-	h.count++
+func (run *batchRows) include(record *journal.Record) {
+	run.count++
 	if record.Is(journal.Uncounted) {
-		h.uncounted++
+		run.uncounted++
 	}
 }
 
-func (h *share) exclude(record *journal.Record) {
-	h.count--
+func (run *batchRows) exclude(record *journal.Record) {
+	run.count--
 	if record.Is(journal.Uncounted) {
-		h.uncounted--
+		run.uncounted--
 	}
 }
 
 // rows is a run of packed records of one batch, each with a row of one table
 // version. Without records, it may have no batch either.
 type rows struct {
-	share
+	batchRows
 	table   *journal.Table
 	records []byte
 }
 
 // recount moves a batch's counts, but not its results.
-func (s *Stream) recount(h *share, from, to state) {
-	if shift(&h.batch.Counts, &s.totals, from, to, h.count-h.uncounted); h.uncounted == 0 {
+func (s *Stream) recount(run *batchRows, from, to state) {
+	if shift(&run.batch.Counts, &s.totals, from, to, run.count-run.uncounted); run.uncounted == 0 {
 		return
 	}
 	if from == received {
-		h.batch.Uncounted += h.uncounted
+		run.batch.Uncounted += run.uncounted
 	}
 	if to >= written {
-		h.batch.Uncounted -= h.uncounted
+		run.batch.Uncounted -= run.uncounted
 	}
 }
 
 func (s *Stream) move(r *rows, from, to state) {
-	s.recount(&r.share, from, to)
+	s.recount(&r.batchRows, from, to)
 	if r.batch.detailed {
 		journal.Each(r.records, func(record *journal.Record, _ []byte) { r.batch.setStatus(record, to) })
 	}
 }
 
 func (s *Stream) moveRecord(b *batch, record *journal.Record, from, to state) {
-	one := share{batch: b}
+	one := batchRows{batch: b}
 	one.include(record)
 	s.recount(&one, from, to)
 	b.setStatus(record, to)
@@ -116,7 +116,7 @@ func (s *Stream) reject(r *rows, from, to state, code, message string) {
 	s.move(r, from, to)
 	journal.Each(r.records, func(record *journal.Record, _ []byte) {
 		fault := journal.Fault{Reason: verdict.Reason{Code: code, Message: message}, Source: record.Payload}
-		s.bury(r.batch, record, 0, journal.Letter{Fault: fault, Table: r.table})
+		s.failToLetter(r.batch, record, 0, journal.Letter{Fault: fault, Table: r.table})
 	})
 	s.batches.review(r.batch, s.now.clock)
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/group"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/raftgroup"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
@@ -25,7 +25,7 @@ func (n *Node) Transfer(ctx context.Context, transfer api.Transfer) error {
 	if err != nil {
 		return err
 	}
-	if _, err := n.order(ctx, order{Action: actionSeat, Group: s.number, Identity: to}); err != nil {
+	if _, err := n.askCoordinator(ctx, question{Action: actionMakeVoter, Group: s.number, Identity: to}); err != nil {
 		return err
 	}
 	for {
@@ -110,14 +110,14 @@ func (n *Node) askToHandOver(ctx context.Context, s *slot, to string) error {
 		return nil // the news came before the reply
 	}
 	if err == nil {
-		n.sleep(ctx, r.ctx.Done(), group.Timeout)
+		n.sleep(ctx, r.ctx.Done(), raftgroup.Timeout)
 	}
 	return err
 }
 
-func (n *Node) orderFor(ctx context.Context, action, name string) (identity string, err error) {
+func (n *Node) askAboutNode(ctx context.Context, action, name string) (identity string, err error) {
 	if identity, err = n.identify(name); err == nil {
-		_, err = n.order(ctx, order{Action: action, Identity: identity})
+		_, err = n.askCoordinator(ctx, question{Action: action, Identity: identity})
 	}
 	return identity, err
 }
@@ -125,7 +125,7 @@ func (n *Node) orderFor(ctx context.Context, action, name string) (identity stri
 // Drain moves both roles and all partitions off a node, and keeps them off until Undrain.
 // The node keeps its replicas and goes on forwarding requests.
 func (n *Node) Drain(ctx context.Context, id string) error {
-	identity, err := n.orderFor(ctx, actionDrain, id)
+	identity, err := n.askAboutNode(ctx, actionDrain, id)
 	if err != nil {
 		return err
 	}
@@ -136,14 +136,14 @@ func (n *Node) Drain(ctx context.Context, id string) error {
 
 // Undrain lets a node be given roles and partitions again.
 func (n *Node) Undrain(ctx context.Context, id string) error {
-	_, err := n.orderFor(ctx, actionUndrain, id)
+	_, err := n.askAboutNode(ctx, actionUndrain, id)
 	return err
 }
 
 // Remove takes a node, up or down, out of the cluster for good, and returns once its replicas are
 // on other nodes. If ctx ends after the coordinator has agreed, the removal goes on.
 func (n *Node) Remove(ctx context.Context, id string) error {
-	identity, err := n.orderFor(ctx, actionRemove, id)
+	identity, err := n.askAboutNode(ctx, actionRemove, id)
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/group"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/raftgroup"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
@@ -23,7 +23,7 @@ const (
 // slot is this node's part in one group: the way to its owner, and perhaps a replica.
 type slot struct {
 	number  int
-	replica atomic.Pointer[group.Group]
+	replica atomic.Pointer[raftgroup.Group]
 	route   atomic.Pointer[route]
 	moving  sync.Mutex // held to replace route
 }

@@ -30,7 +30,7 @@ var (
 	ErrNotOwner = transport.ErrNotOwner
 	// ErrUnavailable means that no owner or coordinator answered in time. The request may have taken effect.
 	ErrUnavailable = transport.ErrUnavailable
-	// ErrConflict means that a version did not match, or that the cluster's state forbids the change.
+	// ErrConflict means that an item's revision did not match, or that the cluster's state forbids the change.
 	ErrConflict = transport.ErrConflict
 	// ErrUnknownNode means that no member has the node id.
 	ErrUnknownNode = transport.ErrUnknownNode

@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/group"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/raftgroup"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
@@ -25,24 +25,24 @@ const (
 // coordinator is the control group's machine.
 type coordinator struct {
 	*store
-	node *Node
-	term atomic.Pointer[term]
+	node    *Node
+	current atomic.Pointer[coordination]
 }
 
-// term is the coordinator's time in office.
-type term struct {
+// coordination is one term of this node as the coordinator.
+type coordination struct {
 	*Node
 	ctx      context.Context
-	log      *group.Ownership
+	log      *raftgroup.Ownership
 	deciding sync.Mutex // held from reading the state until the change to it is applied
 }
 
 func (c *coordinator) Quiesce(context.Context) {}
 
-func (c *coordinator) Own(ctx context.Context, log *group.Ownership) {
-	t := &term{Node: c.node, ctx: ctx, log: log}
-	c.term.Store(t)
-	defer c.term.Store(nil)
+func (c *coordinator) Own(ctx context.Context, log *raftgroup.Ownership) {
+	t := &coordination{Node: c.node, ctx: ctx, log: log}
+	c.current.Store(t)
+	defer c.current.Store(nil)
 	log.Announce()
 	for t.sleep(ctx, t.changed.wait(), probeInterval) {
 		t.finishRemovals()
@@ -52,19 +52,19 @@ func (c *coordinator) Own(ctx context.Context, log *group.Ownership) {
 }
 
 func (c *coordinator) Serve(ctx context.Context, request []byte) ([]byte, error) {
-	t := c.term.Load()
+	t := c.current.Load()
 	if t == nil {
 		return nil, ErrNotOwner
 	}
-	var o order
-	if err := json.Unmarshal(request, &o); err != nil {
+	var q question
+	if err := json.Unmarshal(request, &q); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	// Also what is refused, or needs no change, must be judged on the latest state.
 	if err := t.log.Verify(ctx); err != nil {
 		return nil, err
 	}
-	a, err := t.carryOut(ctx, o)
+	a, err := t.carryOut(ctx, q)
 	if err != nil {
 		return nil, err
 	}
@@ -72,29 +72,29 @@ func (c *coordinator) Serve(ctx context.Context, request []byte) ([]byte, error)
 	return json.Marshal(a)
 }
 
-func (t *term) carryOut(ctx context.Context, o order) (answer, error) {
+func (t *coordination) carryOut(ctx context.Context, q question) (answer, error) {
 	switch {
-	case o.Action == actionSync:
+	case q.Action == actionSync:
 		return answer{Revision: t.store.currentRevision()}, nil
-	case o.Action == actionWrite && o.Write != nil:
-		return t.commitWrite(o.Write, o.IfVersion)
-	case o.Action == actionAdmit && o.Applicant != nil:
-		refusal, err := t.admit(ctx, *o.Applicant)
+	case q.Action == actionWrite && q.Write != nil:
+		return t.commitWrite(q.Write, q.IfRevision)
+	case q.Action == actionAdmit && q.Applicant != nil:
+		refusal, err := t.admit(ctx, *q.Applicant)
 		return answer{Refusal: refusal}, err
-	case o.Action == actionSeat && o.Group >= 0 && o.Group < len(t.slots):
-		return answer{}, t.seat(o.Group, o.Identity)
-	case o.Action == actionDrain || o.Action == actionUndrain:
-		return answer{}, t.setDrained(o.Identity, o.Action == actionDrain)
-	case o.Action == actionRemove:
+	case q.Action == actionMakeVoter && q.Group >= 0 && q.Group < len(t.slots):
+		return answer{}, t.makeVoter(q.Group, q.Identity)
+	case q.Action == actionDrain || q.Action == actionUndrain:
+		return answer{}, t.setDrained(q.Identity, q.Action == actionDrain)
+	case q.Action == actionRemove:
 		t.refresh(ctx)
-		return answer{}, t.startRemoval(o.Identity)
+		return answer{}, t.startRemoval(q.Identity)
 	default:
-		return answer{}, fmt.Errorf("%w: the coordinator does not know the action %q", ErrInvalid, o.Action)
+		return answer{}, fmt.Errorf("%w: the coordinator does not know the action %q", ErrInvalid, q.Action)
 	}
 }
 
 // commit ignores the caller's patience, since a proposal that is given up ends the term.
-func (t *term) commit(entry controlEntry) error {
+func (t *coordination) commit(entry controlEntry) error {
 	entry.Version = controlVersion
 	command, err := json.Marshal(entry)
 	if err != nil {
@@ -107,21 +107,21 @@ func (t *term) commit(entry controlEntry) error {
 	return nil
 }
 
-func (t *term) commitWrite(w *write, ifVersion uint64) (answer, error) {
+func (t *coordination) commitWrite(w *write, ifRevision uint64) (answer, error) {
 	t.deciding.Lock()
 	defer t.deciding.Unlock()
 	if revision, repeated := t.store.revisionOf(w.Token); repeated {
 		return answer{Revision: revision}, nil
 	}
 	revision := t.store.currentRevision()
-	if item, _ := t.Get(string(w.Key)); item.Version != ifVersion {
+	if item, _ := t.Get(string(w.Key)); item.Revision != ifRevision {
 		return answer{Revision: revision, Conflict: true}, nil
 	}
 	return answer{Revision: revision + 1}, t.commit(controlEntry{Write: w})
 }
 
 // revise commits the next layout, if change reports that it has changed it.
-func (t *term) revise(change func(v *view, next *layout.Layout) (bool, error), contacts ...transport.Contact) error {
+func (t *coordination) revise(change func(v *view, next *layout.Layout) (bool, error), contacts ...transport.Contact) error {
 	t.deciding.Lock()
 	defer t.deciding.Unlock()
 	v := t.view()
@@ -132,7 +132,7 @@ func (t *term) revise(change func(v *view, next *layout.Layout) (bool, error), c
 	return t.commit(controlEntry{Layout: next, Contacts: contacts})
 }
 
-func (t *term) seat(number int, identity string) error {
+func (t *coordination) makeVoter(number int, identity string) error {
 	return t.revise(func(v *view, next *layout.Layout) (bool, error) {
 		switch member := next.Member(identity); {
 		case member == nil || member.Leaving:
@@ -144,12 +144,12 @@ func (t *term) seat(number int, identity string) error {
 		case next.Votes(number, identity):
 			return false, nil
 		}
-		next.Seat(number, identity, v.facts(v.up))
+		next.MakeVoter(number, identity, v.facts(v.up))
 		return true, nil
 	})
 }
 
-func (t *term) setDrained(identity string, drained bool) error {
+func (t *coordination) setDrained(identity string, drained bool) error {
 	return t.revise(func(v *view, next *layout.Layout) (bool, error) {
 		member := next.Member(identity)
 		if member == nil {
@@ -171,7 +171,7 @@ func anyMayOwn(v *view, next *layout.Layout) bool {
 	return slices.ContainsFunc(next.Members, func(m layout.Member) bool { return m.MayOwn() && v.up(m.Identity) })
 }
 
-func (t *term) startRemoval(identity string) error {
+func (t *coordination) startRemoval(identity string) error {
 	return t.revise(func(v *view, next *layout.Layout) (bool, error) {
 		member := next.Member(identity)
 		if member == nil || member.Leaving {
@@ -195,7 +195,7 @@ func (t *term) startRemoval(identity string) error {
 }
 
 // finishRemovals drops the leaving members on which no group counts any more.
-func (t *term) finishRemovals() {
+func (t *coordination) finishRemovals() {
 	for _, member := range t.layout().Members {
 		if !member.Leaving {
 			continue
@@ -215,7 +215,7 @@ func (t *term) finishRemovals() {
 	}
 }
 
-func (t *term) spreadOwners() {
+func (t *coordination) spreadOwners() {
 	v := t.view()
 	if slices.Contains(v.owners, "") {
 		return

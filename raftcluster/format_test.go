@@ -37,8 +37,8 @@ var (
 		{Write: &write{Token: "t5", Key: []byte("empty")}},
 	}
 	goldenItems = map[string]Item{
-		"a/\xff": {Key: "a/\xff", Value: []byte("\x00\xfe"), Version: 3},
-		"empty":  {Key: "empty", Version: 5},
+		"a/\xff": {Key: "a/\xff", Value: []byte("\x00\xfe"), Revision: 3},
+		"empty":  {Key: "empty", Revision: 5},
 	}
 )
 

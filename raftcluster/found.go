@@ -10,25 +10,25 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/datadir"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/group"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/raftgroup"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
 // A node without peers may be the wiped first node of a cluster that others joined. They call
 // its address every retryPause, so it listens for them before it founds a cluster of its own.
-const knockWait = 250 * time.Millisecond
+const missedCallWait = 250 * time.Millisecond
 
-// knock is a call from a member that expected this node's name, with another identity.
-type knock struct {
+// missedCall is a call from a member that expected this node's name, with another identity.
+type missedCall struct {
 	address string
 	at      time.Time
 }
 
-func (n *Node) noteKnock(hello transport.Hello) {
+func (n *Node) noteMissedCall(hello transport.Hello) {
 	if hello.TargetName == n.self.Name {
 		n.mu.Lock()
-		n.knock = knock{address: hello.Address, at: time.Now()}
+		n.missedCall = missedCall{address: hello.Address, at: time.Now()}
 		n.mu.Unlock()
 	}
 }
@@ -37,7 +37,7 @@ func (n *Node) noteKnock(hello transport.Hello) {
 func (n *Node) enter() {
 	pause := time.Duration(0)
 	if n.config.Join == "" && len(n.config.Peers) <= 1 && !strings.HasSuffix(n.config.Listen, ":0") {
-		pause = knockWait
+		pause = missedCallWait
 	}
 	began, logged := time.Now(), []api.Finding(nil)
 	for ; n.sleep(n.ctx, nil, pause); pause = min(retryPause+time.Since(began)/20, probeInterval) {
@@ -60,12 +60,12 @@ func (n *Node) enter() {
 
 func (n *Node) tryEntering() []api.Finding {
 	n.mu.Lock()
-	knock := n.knock
+	missed := n.missedCall
 	n.mu.Unlock()
 	alone := len(n.config.seeds()) == 0
 	switch {
-	case knock.address != "" && (alone || time.Since(knock.at) < group.Timeout):
-		return n.join(knock.address)
+	case missed.address != "" && (alone || time.Since(missed.at) < raftgroup.Timeout):
+		return n.join(missed.address)
 	case n.config.Join != "":
 		return n.join(n.config.Join)
 	case alone:
@@ -208,7 +208,7 @@ func (n *Node) foundGroups(first *layout.Layout) error {
 		if !first.Votes(number, n.self.Identity) {
 			continue
 		}
-		if err := group.Appoint(n.dir.Group(number), voters); err != nil {
+		if err := raftgroup.Appoint(n.dir.Group(number), voters); err != nil {
 			return err
 		}
 	}

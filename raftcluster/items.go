@@ -14,9 +14,9 @@ const maxItemBytes = 16 << 20
 
 // Item is an entry of the key-value store that every node has a copy of. Do not modify Value.
 type Item struct {
-	Key     string
-	Value   []byte
-	Version uint64 // rises with every write
+	Key      string
+	Value    []byte
+	Revision uint64 // rises with every write
 }
 
 // Get reads this node's copy of the store. It may be behind until Ready, or after a network fault.
@@ -46,35 +46,35 @@ func (n *Node) Changed() <-chan struct{} { return n.store.changed.wait() }
 
 // Sync waits until this node's copy has every write that was made before the call.
 func (n *Node) Sync(ctx context.Context) error {
-	answer, err := n.order(ctx, order{Action: actionSync})
+	answer, err := n.askCoordinator(ctx, question{Action: actionSync})
 	if err != nil {
 		return err
 	}
 	return n.awaitRevision(ctx, answer.Revision)
 }
 
-// Put writes an item if its version is still ifVersion, 0 standing for an item that does not exist.
+// Put writes an item if its revision is still ifRevision, 0 standing for an item that does not exist.
 // Otherwise it returns ErrConflict. Either way, Get then sees the outcome.
-func (n *Node) Put(ctx context.Context, key string, value []byte, ifVersion uint64) (Item, error) {
+func (n *Node) Put(ctx context.Context, key string, value []byte, ifRevision uint64) (Item, error) {
 	if size := len(key) + len(value); size > maxItemBytes {
 		return Item{}, fmt.Errorf("%w: an item of %d bytes is over the limit of %d", ErrInvalid, size, maxItemBytes)
 	}
-	version, err := n.write(ctx, write{Key: []byte(key), Value: value}, ifVersion)
+	revision, err := n.write(ctx, write{Key: []byte(key), Value: value}, ifRevision)
 	if err != nil {
 		return Item{}, err
 	}
-	return Item{Key: key, Value: value, Version: version}, nil
+	return Item{Key: key, Value: value, Revision: revision}, nil
 }
 
 // Delete removes an item, on the same terms as Put.
-func (n *Node) Delete(ctx context.Context, key string, ifVersion uint64) error {
-	_, err := n.write(ctx, write{Key: []byte(key), Delete: true}, ifVersion)
+func (n *Node) Delete(ctx context.Context, key string, ifRevision uint64) error {
+	_, err := n.write(ctx, write{Key: []byte(key), Delete: true}, ifRevision)
 	return err
 }
 
-func (n *Node) write(ctx context.Context, w write, ifVersion uint64) (uint64, error) {
+func (n *Node) write(ctx context.Context, w write, ifRevision uint64) (uint64, error) {
 	w.Token = datadir.NewID()
-	answer, err := n.order(ctx, order{Action: actionWrite, Write: &w, IfVersion: ifVersion})
+	answer, err := n.askCoordinator(ctx, question{Action: actionWrite, Write: &w, IfRevision: ifRevision})
 	if err == nil {
 		err = n.awaitRevision(ctx, answer.Revision)
 	}

@@ -64,7 +64,7 @@ func (n *Node) sponsor(ctx context.Context, applicant transport.Contact) admissi
 		}
 		ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 		defer cancel()
-		a, err := n.order(ctx, order{Action: actionAdmit, Applicant: &applicant})
+		a, err := n.askCoordinator(ctx, question{Action: actionAdmit, Applicant: &applicant})
 		if err != nil {
 			return admission{Obstacles: []api.Finding{notJoined(applicant.Name, n.self.Address, err)}}
 		}
@@ -80,7 +80,7 @@ func (n *Node) sponsor(ctx context.Context, applicant transport.Contact) admissi
 }
 
 // admit adds a node, or puts it in the place of the wiped one whose id it has.
-func (t *term) admit(ctx context.Context, applicant transport.Contact) (*api.Finding, error) {
+func (t *coordination) admit(ctx context.Context, applicant transport.Contact) (*api.Finding, error) {
 	greeted := t.greet(ctx, []string{applicant.Address})[0]
 	refused := checkGreeting(applicant, greeted)
 	if refused == nil {
@@ -110,7 +110,7 @@ func (t *term) admit(ctx context.Context, applicant transport.Contact) (*api.Fin
 	return refused, nil
 }
 
-func (t *term) place(v *view, next *layout.Layout, applicant transport.Contact) *api.Finding {
+func (t *coordination) place(v *view, next *layout.Layout, applicant transport.Contact) *api.Finding {
 	if old := next.Named(applicant.Name); old != nil {
 		if refused := mayReplace(v, *old, applicant); refused != nil {
 			return refused

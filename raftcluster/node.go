@@ -41,12 +41,12 @@ type Node struct {
 
 	saving sync.Mutex // held from a change of the record until it is on disk
 
-	mu        sync.Mutex
-	record    datadir.Record
-	peers     map[string]*peer // by identity
-	obstacles []api.Finding    // why the node has not founded or joined a cluster
-	knock     knock
-	refusals  map[string]refusal // by the name of a node that was not let in
+	mu         sync.Mutex
+	record     datadir.Record
+	peers      map[string]*peer // by identity
+	obstacles  []api.Finding    // why the node has not founded or joined a cluster
+	missedCall missedCall
+	refusals   map[string]refusal // by the name of a node that was not let in
 }
 
 // Start opens the data directory and the cluster port. Founding and joining go on in the background.
@@ -75,7 +75,7 @@ func Start(config Config) (*Node, error) {
 	} else {
 		n.running.Go(n.enter)
 	}
-	server := &transport.Server{Self: n.hello, TLS: config.ServerTLS, Handle: n.handle, Missed: n.noteKnock}
+	server := &transport.Server{Self: n.hello, TLS: config.ServerTLS, Handle: n.handle, Missed: n.noteMissedCall}
 	n.running.Go(func() { server.Serve(n.ctx, listener) })
 	return n, nil
 }
@@ -136,7 +136,7 @@ func (n *Node) begin() {
 	}
 	n.updateRecord(func(*datadir.Record) bool { return false })
 	for _, s := range n.slots {
-		n.running.Go(func() { n.tend(s) })
+		n.running.Go(func() { n.keepReplica(s) })
 	}
 	n.running.Go(n.searchSeeds)
 	n.running.Go(n.catchUp)

@@ -37,7 +37,7 @@ func TestClusterOfOneKeepsCommandsOfAnySizeAcrossARestart(t *testing.T) {
 
 	cluster{m}.start()
 	w.verify(m)
-	if got, _ := m.Get("streams/a"); got.Version != item.Version || string(got.Value) != "definition" {
+	if got, _ := m.Get("streams/a"); got.Revision != item.Revision || string(got.Value) != "definition" {
 		t.Errorf("after the restart the item is %+v", got)
 	}
 	if status := m.status(); status.Primary != "n1" || status.Coordinator != "n1" || len(status.Nodes[0].Owns) != 4 {

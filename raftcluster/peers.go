@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/group"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/raftgroup"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
@@ -31,7 +31,7 @@ type report struct {
 	Stopping bool                         `json:"stopping"`
 	Layout   *layout.Layout               `json:"layout"`
 	Contacts map[string]transport.Contact `json:"contacts"`
-	Groups   map[int]group.State          `json:"groups"`
+	Groups   map[int]raftgroup.State      `json:"groups"`
 }
 
 // peer is another member.
@@ -101,7 +101,7 @@ func (p *peer) probeSoon() {
 }
 
 func (n *Node) makeReport() *report {
-	r := &report{Self: n.self, Serial: n.reports.Add(1), Knows: n.config.knows, CaughtUp: n.caughtUp.Load(), Stopping: n.stopping.Load(), Groups: map[int]group.State{}}
+	r := &report{Self: n.self, Serial: n.reports.Add(1), Knows: n.config.knows, CaughtUp: n.caughtUp.Load(), Stopping: n.stopping.Load(), Groups: map[int]raftgroup.State{}}
 	for _, s := range n.slots {
 		if replica := s.replica.Load(); replica != nil {
 			r.Groups[s.number] = replica.State()
@@ -206,7 +206,7 @@ func (n *Node) refresh(ctx context.Context) {
 	n.mu.Unlock()
 	var probes sync.WaitGroup
 	for _, p := range peers {
-		probes.Go(func() { n.probe(ctx, p, group.Timeout) })
+		probes.Go(func() { n.probe(ctx, p, raftgroup.Timeout) })
 	}
 	probes.Wait()
 }

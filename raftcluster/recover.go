@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/datadir"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/group"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/raftgroup"
 )
 
 // The recovered layout must outrank any that is still to be applied from the log.
@@ -25,25 +25,25 @@ type Recovery struct {
 
 // PlanRecovery says what Recover would do, and what may be lost.
 func PlanRecovery(dataDir string, otherDataDirs ...string) (Recovery, error) {
-	return withSalvage(dataDir, otherDataDirs, func(*salvage) error { return nil })
+	return withSurvivors(dataDir, otherDataDirs, func(*survivors) error { return nil })
 }
 
 // Recover turns a stopped node into a new cluster of one, when its cluster's majority is gone for
 // good. otherDataDirs are those of further survivors, or copies: each group's most complete log is
 // taken. The cluster gets a new id, so that no former member can disturb it.
 func Recover(dataDir string, otherDataDirs ...string) (Recovery, error) {
-	return withSalvage(dataDir, otherDataDirs, (*salvage).carryOut)
+	return withSurvivors(dataDir, otherDataDirs, (*survivors).carryOut)
 }
 
-// salvage is the surviving data directories, the one to recover first.
-type salvage struct {
+// survivors holds the surviving data directories, the one to recover first.
+type survivors struct {
 	dirs    []*datadir.Dir
 	records []datadir.Record
 	sources []*datadir.Dir // by group: where its best log is, or nil
 }
 
-func withSalvage(dataDir string, others []string, act func(*salvage) error) (plan Recovery, err error) {
-	s := new(salvage)
+func withSurvivors(dataDir string, others []string, act func(*survivors) error) (plan Recovery, err error) {
+	s := new(survivors)
 	defer func() {
 		for _, dir := range s.dirs {
 			err = errors.Join(err, dir.Close())
@@ -60,7 +60,7 @@ func withSalvage(dataDir string, others []string, act func(*salvage) error) (pla
 	return s.plan(), act(s)
 }
 
-func (s *salvage) add(path string) error {
+func (s *survivors) add(path string) error {
 	if !datadir.Exists(path) {
 		return fmt.Errorf("%s is not a gateway's data directory: give the --data-dir of a surviving node", path)
 	}
@@ -80,15 +80,15 @@ func (s *salvage) add(path string) error {
 	return nil
 }
 
-func (s *salvage) findSources() error {
+func (s *survivors) findSources() error {
 	s.sources = make([]*datadir.Dir, len(s.records[0].Layout.Voters))
 	for number := range s.sources {
-		var best group.Position
+		var best raftgroup.Position
 		for _, dir := range s.dirs {
 			if !dir.HasGroup(number) {
 				continue
 			}
-			end, err := group.Inspect(dir.Group(number))
+			end, err := raftgroup.Inspect(dir.Group(number))
 			if err != nil {
 				return err
 			}
@@ -103,7 +103,7 @@ func (s *salvage) findSources() error {
 	return nil
 }
 
-func (s *salvage) plan() Recovery {
+func (s *survivors) plan() Recovery {
 	record := s.records[0]
 	plan := Recovery{Node: record.Self.Name, Dropped: []string{}, LostPartitions: []int{}, Warnings: []string{}}
 	for _, member := range record.Layout.Members {
@@ -133,7 +133,7 @@ func (s *salvage) plan() Recovery {
 	return plan
 }
 
-func (s *salvage) holders(number int) string {
+func (s *survivors) holders(number int) string {
 	current := s.records[0].Layout
 	var names []string
 	for _, identity := range current.Voters[number] {
@@ -143,7 +143,7 @@ func (s *salvage) holders(number int) string {
 	return strings.Join(names, ", ")
 }
 
-func (s *salvage) carryOut() error {
+func (s *survivors) carryOut() error {
 	dir, record := s.dirs[0], s.records[0]
 	record.Recovering = true
 	if err := dir.Save(record); err != nil {
@@ -155,7 +155,7 @@ func (s *salvage) carryOut() error {
 				return err
 			}
 		}
-		if err := group.Appoint(dir.Group(number), []string{record.Self.Identity}); err != nil {
+		if err := raftgroup.Appoint(dir.Group(number), []string{record.Self.Identity}); err != nil {
 			return err
 		}
 		if err := dir.SyncGroup(number); err != nil {

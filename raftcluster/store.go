@@ -44,9 +44,9 @@ type controlSnapshot struct {
 }
 
 type storedItem struct {
-	Key     []byte `json:"key"`
-	Value   []byte `json:"value"`
-	Version uint64 `json:"version"`
+	Key      []byte `json:"key"`
+	Value    []byte `json:"value"`
+	Revision uint64 `json:"version"`
 }
 
 // store is the control group's state.
@@ -111,7 +111,7 @@ func (s *store) applyWrite(w *write) {
 	if key := string(w.Key); w.Delete {
 		delete(s.items, key)
 	} else {
-		s.items[key] = Item{Key: key, Value: w.Value, Version: s.revision}
+		s.items[key] = Item{Key: key, Value: w.Value, Revision: s.revision}
 	}
 }
 
@@ -120,7 +120,7 @@ func (s *store) Snapshot() io.WriterTo {
 	defer s.mu.RUnlock()
 	snapshot := &controlSnapshot{Version: controlVersion, Revision: s.revision, Tokens: slices.Clone(s.tokens), Layout: s.layout}
 	for item := range maps.Values(s.items) {
-		snapshot.Items = append(snapshot.Items, storedItem{Key: []byte(item.Key), Value: item.Value, Version: item.Version})
+		snapshot.Items = append(snapshot.Items, storedItem{Key: []byte(item.Key), Value: item.Value, Revision: item.Revision})
 	}
 	return snapshot
 }
@@ -141,7 +141,7 @@ func (s *store) Restore(r io.Reader) error {
 	}
 	items := make(map[string]Item, len(snapshot.Items))
 	for _, item := range snapshot.Items {
-		items[string(item.Key)] = Item{Key: string(item.Key), Value: item.Value, Version: item.Version}
+		items[string(item.Key)] = Item{Key: string(item.Key), Value: item.Value, Revision: item.Revision}
 	}
 	s.mu.Lock()
 	s.revision, s.items, s.tokens, s.layout = snapshot.Revision, items, snapshot.Tokens, snapshot.Layout

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-func TestStoreComparesVersionsOnEveryNode(t *testing.T) {
+func TestStoreComparesRevisionsOnEveryNode(t *testing.T) {
 	t.Parallel()
 	c, ctx := plan(t, 3).start(), patient(t)
 	changed := c[2].Changed()
@@ -18,11 +18,11 @@ func TestStoreComparesVersionsOnEveryNode(t *testing.T) {
 			for done := 0; done < 5; {
 				item, _ := m.Get("counter")
 				count, _ := strconv.Atoi(string(item.Value))
-				written, err := m.Put(ctx, "counter", []byte(strconv.Itoa(count+1)), item.Version)
+				written, err := m.Put(ctx, "counter", []byte(strconv.Itoa(count+1)), item.Revision)
 				if errors.Is(err, ErrConflict) {
 					continue
 				}
-				if seen, _ := m.Get("counter"); err != nil || seen.Version < written.Version {
+				if seen, _ := m.Get("counter"); err != nil || seen.Revision < written.Revision {
 					t.Errorf("wrote %+v (%v), then read %+v", written, err, seen)
 					return
 				}
@@ -37,10 +37,10 @@ func TestStoreComparesVersionsOnEveryNode(t *testing.T) {
 	if string(item.Value) != "15" {
 		t.Fatalf("15 increments gave %s", item.Value)
 	}
-	if err := c[1].Delete(ctx, "counter", item.Version-1); !errors.Is(err, ErrConflict) {
-		t.Errorf("deleting an old version gave %v", err)
+	if err := c[1].Delete(ctx, "counter", item.Revision-1); !errors.Is(err, ErrConflict) {
+		t.Errorf("deleting an old revision gave %v", err)
 	}
-	must(t, c[1].Delete(ctx, "counter", item.Version))
+	must(t, c[1].Delete(ctx, "counter", item.Revision))
 	if _, found := c[1].Get("counter"); found {
 		t.Error("the deleted item is still there")
 	}
@@ -51,8 +51,8 @@ func TestRepeatedWriteIsNoConflictAlsoAfterASnapshot(t *testing.T) {
 	m, ctx := newMember(t, "n1"), patient(t)
 	m.config.snapshotBytes = 8
 	cluster{m}.start()
-	own := order{Action: actionWrite, Write: &write{Token: "mine", Key: []byte("a/\xff"), Value: []byte("1")}}
-	first, err := m.order(ctx, own)
+	own := question{Action: actionWrite, Write: &write{Token: "mine", Key: []byte("a/\xff"), Value: []byte("1")}}
+	first, err := m.askCoordinator(ctx, own)
 	must(t, err)
 	_, err = m.Put(ctx, "a/\xff", []byte("2"), first.Revision)
 	must(t, err)
@@ -62,7 +62,7 @@ func TestRepeatedWriteIsNoConflictAlsoAfterASnapshot(t *testing.T) {
 	}
 	m.kill()
 	cluster{m}.start()
-	if again, err := m.order(ctx, own); err != nil || again.Conflict || again.Revision != first.Revision {
+	if again, err := m.askCoordinator(ctx, own); err != nil || again.Conflict || again.Revision != first.Revision {
 		t.Errorf("the write gave %+v, and its repeat %+v, %v", first, again, err)
 	}
 	if items := m.List("a/"); len(items) != 1 || items[0].Key != "a/\xff" || string(items[0].Value) != "2" {

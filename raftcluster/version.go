@@ -43,7 +43,7 @@ func (n *Node) RequireVersion(ctx context.Context, version int) error {
 }
 
 // raiseVersion takes the cluster to the highest version that all its members know.
-func (t *term) raiseVersion() {
+func (t *coordination) raiseVersion() {
 	// An error ends the term, and the next coordinator tries again.
 	_ = t.revise(func(v *view, next *layout.Layout) (bool, error) {
 		for version := t.config.knows; version > next.FormatVersion(); version-- {

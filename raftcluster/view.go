@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/datadir"
-	"github.com/kudugateway/kudu-gateway/raftcluster/internal/group"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
+	"github.com/kudugateway/kudu-gateway/raftcluster/internal/raftgroup"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/transport"
 )
 
@@ -45,19 +45,19 @@ func (v *view) willing(identity string) bool {
 }
 
 // state is zero for a node that is down or has no replica of the group.
-func (v *view) state(identity string, number int) group.State {
+func (v *view) state(identity string, number int) raftgroup.State {
 	if !v.up(identity) {
-		return group.State{}
+		return raftgroup.State{}
 	}
 	return v.health[identity].report.Groups[number]
 }
 
 // best returns the state of the group's owner or, without one, of its longest log.
-func (v *view) best(number int) group.State {
+func (v *view) best(number int) raftgroup.State {
 	if owner := v.owners[number]; owner != "" {
 		return v.state(owner, number)
 	}
-	best := group.State{Voters: v.layout.Voters[number]}
+	best := raftgroup.State{Voters: v.layout.Voters[number]}
 	for identity := range v.health {
 		if state := v.state(identity, number); state.Last > best.Last {
 			best = state

@@ -31,7 +31,7 @@ func (f *fixture) startLetters(id FlushID, letters ...DeadLetter) *recorder {
 	return f.begin(nil, func(ctx context.Context, r *recorder) error { return writer.WriteDeadLetters(ctx, id, letters, r) })
 }
 
-func (f *fixture) bury(letters ...DeadLetter) {
+func (f *fixture) storeLetters(letters ...DeadLetter) {
 	f.t.Helper()
 	f.startLetters(f.nextID(), letters...).finish()
 }
@@ -74,7 +74,7 @@ func TestDeadLetterTableIsFrozenAndReadableByKudusOwnTool(t *testing.T) {
 	f := withoutTable(t, kudutest.Shared(t))
 	l := letter(3)
 	l.Partition, l.Operation, l.Sequence, l.IsRow, l.Group, l.Column = 2, "insert", new(int64(8)), true, "g", "c"
-	f.bury(l)
+	f.storeLetters(l)
 	got := strings.Join(kudutest.Scan(t, f.cluster, f.name+"_dead"), "\n")
 	before, rest, _ := strings.Cut(got, "binary batch_sha256=")
 	_, after, _ := strings.Cut(rest, ", bool is_base64")
@@ -107,7 +107,7 @@ func TestDeadLettersKeepTextsOfAnySizeAndAnyBytes(t *testing.T) {
 	huge := letter(7)
 	huge.Record = bytes.Repeat([]byte("0123456789abcdefg"), 55<<20/17) // more than one request holds
 	letters = append(letters, huge, letter(8))
-	f.bury(letters...)
+	f.storeLetters(letters...)
 	f.holdsLetters(letters...)
 
 	page, next, err := f.writer.DeadLetters(t.Context(), DeadLetterFilter{Stream: "orders", After: "00006"})
@@ -128,8 +128,8 @@ func TestDeadLettersAreFilteredAndPagedInOrder(t *testing.T) {
 	f.purge(DeadLetterFilter{Stream: "orders"}, 0)
 	other, missing := letter(0), letter(4)
 	other.Stream, missing.Code = "orders2", "not_found"
-	f.bury(letter(5), missing, letter(3), other)
-	f.bury(letter(0), letter(2), letter(1))
+	f.storeLetters(letter(5), missing, letter(3), other)
+	f.storeLetters(letter(0), letter(2), letter(1))
 
 	for _, test := range []struct {
 		filter DeadLetterFilter
@@ -174,7 +174,7 @@ func TestPurgeTakesMoreLettersThanOneRequest(t *testing.T) {
 	for i := range letters {
 		letters[i] = letter(i)
 	}
-	f.bury(letters...)
+	f.storeLetters(letters...)
 	f.purge(DeadLetterFilter{Stream: "orders"}, len(letters))
 	f.holdsLetters()
 }
@@ -193,9 +193,9 @@ func TestRepeatDoesNotBringBackPurgedLetters(t *testing.T) {
 func TestDeadLettersOutliveADroppedTableAndAnOutage(t *testing.T) {
 	t.Parallel()
 	f := withoutTable(t, kudutest.Start(t, kudutest.Options{Fast: true, MasterFlags: []string{"--default_num_replicas=3"}}))
-	f.bury(letter(1))
+	f.storeLetters(letter(1))
 	f.must(f.admin.DeleteTable(t.Context(), f.name+"_dead"))
-	f.bury(letter(2))
+	f.storeLetters(letter(2))
 
 	server := f.cluster.TabletServers()[0]
 	f.must(server.Kill())
@@ -239,7 +239,7 @@ func TestUnknownFormatIsRefusedAndHalfALetterIsHidden(t *testing.T) {
 	f := withoutTable(t, kudutest.Shared(t))
 	long := letter(1)
 	long.Message = strings.Repeat("x", 3*pieceBytes)
-	f.bury(long, letter(2))
+	f.storeLetters(long, letter(2))
 	f.name += "_dead"
 	f.reopen()
 

@@ -44,8 +44,8 @@ func (w *Writer) WriteDeadLetters(ctx context.Context, id FlushID, letters []Dea
 	defer stall.end()
 	// The request id keeps a repeat from bringing back letters that were replayed meanwhile. After a failure it
 	// would only fetch that failure from Kudu's memory, and these rows are safe to send twice.
-	for l := deadLetterLane; ; l = noLane {
-		cause := w.deliverLetters(ctx, &flush, l, owner, stall)
+	for ids := letterIDs; ; ids = noIDs {
+		cause := w.deliverLetters(ctx, &flush, ids, owner, stall)
 		if cause == nil {
 			return nil
 		}
@@ -56,11 +56,11 @@ func (w *Writer) WriteDeadLetters(ctx context.Context, id FlushID, letters []Dea
 }
 
 // deliverLetters returns nil if every row is now in one and the same table.
-func (w *Writer) deliverLetters(ctx context.Context, flush *Flush, l lane, owner Owner, stall *stall) error {
+func (w *Writer) deliverLetters(ctx context.Context, flush *Flush, ids idSpace, owner Owner, stall *stall) error {
 	verdicts := &letterVerdicts{Owner: owner}
 	d := newDelivery(flush, verdicts, stall)
 	tableIDs := map[string]bool{}
-	d.lane, d.open = l, func(ctx context.Context) (*kudu.Table, error) {
+	d.ids, d.open = ids, func(ctx context.Context) (*kudu.Table, error) {
 		table, err := w.openOrCreateLetterTable(ctx)
 		if err == nil {
 			tableIDs[table.ID()] = true

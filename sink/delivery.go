@@ -31,7 +31,7 @@ type delivery struct {
 	flush  *Flush
 	owner  Owner
 	stall  *stall
-	lane   lane
+	ids    idSpace
 	memory time.Duration
 	open   func(context.Context) (*kudu.Table, error)
 
@@ -78,19 +78,19 @@ func (d *delivery) round(ctx context.Context, s slice, failedRounds int) error {
 	batcher := table.NewBatcher()
 	defer batcher.Release()
 	rows := newProjection(d.flush, table)
-	homeless, err := d.sort(ctx, s, table, rows, batcher)
+	withoutTablet, err := d.sort(ctx, s, table, rows, batcher)
 	if err != nil {
 		return err
 	}
 	if !d.flush.WaitForTablet {
-		for _, position := range homeless {
+		for _, position := range withoutTablet {
 			d.fail(Failure{Position: position, Reason: verdict.Reason{Code: verdict.CodeNoTablet, Message: "no range partition of the table covers this row"}})
 		}
 	}
 	if err := d.send(ctx, s, rows, batcher.Batches(), failedRounds); err != nil {
 		return err
 	}
-	if d.flush.WaitForTablet && len(homeless) > 0 {
+	if d.flush.WaitForTablet && len(withoutTablet) > 0 {
 		return kudu.ErrNoTablet
 	}
 	return nil
@@ -100,7 +100,7 @@ func (d *delivery) round(ctx context.Context, s slice, failedRounds int) error {
 func (d *delivery) sort(ctx context.Context, s slice, table *kudu.Table, rows *projection, batcher *kudu.Batcher) ([]int, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	var homeless []int
+	var withoutTablet []int
 	for position := s.start; position < s.end; position++ {
 		if d.states[position] != rowPending {
 			continue
@@ -113,25 +113,25 @@ func (d *delivery) sort(ctx context.Context, s slice, table *kudu.Table, rows *p
 		switch err := batcher.Add(ctx, row, position); {
 		case err == nil:
 		case errors.Is(err, kudu.ErrNoTablet):
-			homeless = append(homeless, position)
+			withoutTablet = append(withoutTablet, position)
 		case rows.isToBlame(row, err):
 			d.fail(refusal(position, err))
 		default:
 			return nil, err
 		}
 	}
-	return homeless, confirmHomeless(ctx, table, rows, homeless)
+	return withoutTablet, confirmNoTablet(ctx, table, rows, withoutTablet)
 }
 
-// confirmHomeless catches a range partition that was added while the rows were being sorted. Its tablet would get
+// confirmNoTablet catches a range partition that was added while the rows were being sorted. Its tablet would get
 // only the later of its rows, and a repeat with all of them would be answered as if all had been written.
-func confirmHomeless(ctx context.Context, table *kudu.Table, rows *projection, homeless []int) error {
-	if len(homeless) == 0 {
+func confirmNoTablet(ctx context.Context, table *kudu.Table, rows *projection, withoutTablet []int) error {
+	if len(withoutTablet) == 0 {
 		return nil
 	}
 	batcher := table.NewBatcher()
 	defer batcher.Release()
-	for _, position := range homeless {
+	for _, position := range withoutTablet {
 		row, err := rows.row(position)
 		if err == nil {
 			err = batcher.Add(ctx, row, position)
@@ -150,7 +150,7 @@ func confirmHomeless(ctx context.Context, table *kudu.Table, rows *projection, h
 func (d *delivery) send(ctx context.Context, s slice, rows *projection, batches []*kudu.Batch, failedRounds int) error {
 	finished := make(chan *attempt, len(batches))
 	for _, batch := range batches {
-		a := &attempt{batch: batch, id: requestID(d.flush.ID, d.lane, s.number, batch.TabletID()), doubt: d.doubtAbout(batch)}
+		a := &attempt{batch: batch, id: requestID(d.flush.ID, d.ids, s.number, batch.TabletID()), doubt: d.doubtAbout(batch)}
 		go func() {
 			a.run(ctx, d.owner, failedRounds)
 			finished <- a

@@ -9,25 +9,25 @@ import (
 // Everything in this file is frozen. A node that takes over a flush must send the same rows under the same ids
 // as the node before it, whichever versions they run.
 
-// A lane keeps a stream's rows and its dead letters from sharing request ids.
-type lane string
+// An idSpace keeps a stream's rows and its dead letters from sharing request ids.
+type idSpace string
 
 const (
-	rowLane        lane = "rows"
-	deadLetterLane lane = "dead"
-	noLane         lane = "" // sends no ids
+	rowIDs    idSpace = "rows"
+	letterIDs idSpace = "dead"
+	noIDs     idSpace = "" // sends no ids
 )
 
 // A slice is the run of a flush's rows that goes out together, as one request per tablet.
 // Nearly every flush is a single slice.
 type slice struct{ number, start, end int }
 
-func requestID(flush FlushID, l lane, sliceNumber int, tablet string) kudu.RequestID {
-	if l == noLane || requestIDsOff() {
+func requestID(flush FlushID, ids idSpace, sliceNumber int, tablet string) kudu.RequestID {
+	if ids == noIDs || requestIDsOff() {
 		return kudu.RequestID{}
 	}
 	return kudu.RequestID{
-		Client:   fmt.Sprintf("gw1-%x-%d-%x-%s%d-%s", flush.Writer, flush.Partition, flush.Incarnation, l, sliceNumber, tablet),
+		Client:   fmt.Sprintf("gw1-%x-%d-%x-%s%d-%s", flush.Writer, flush.Partition, flush.Incarnation, ids, sliceNumber, tablet),
 		Sequence: int64(flush.Number),
 	}
 }

@@ -11,9 +11,9 @@ import (
 func TestRequestIDsAreFrozen(t *testing.T) {
 	flush := FlushID{Writer: 0xfedcba9876543210, Incarnation: 0xabc, Number: 42, Partition: 11}
 	for want, got := range map[string]kudu.RequestID{
-		"gw1-fedcba9876543210-11-abc-rows0-0f3a": requestID(flush, rowLane, 0, "0f3a"),
-		"gw1-fedcba9876543210-11-abc-rows2-0f3a": requestID(flush, rowLane, 2, "0f3a"),
-		"gw1-fedcba9876543210-11-abc-dead0-77b1": requestID(flush, deadLetterLane, 0, "77b1"),
+		"gw1-fedcba9876543210-11-abc-rows0-0f3a": requestID(flush, rowIDs, 0, "0f3a"),
+		"gw1-fedcba9876543210-11-abc-rows2-0f3a": requestID(flush, rowIDs, 2, "0f3a"),
+		"gw1-fedcba9876543210-11-abc-dead0-77b1": requestID(flush, letterIDs, 0, "77b1"),
 	} {
 		if got != (kudu.RequestID{Client: want, Sequence: 42}) {
 			t.Errorf("got %+v, want %s and 42", got, want)

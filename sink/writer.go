@@ -93,7 +93,7 @@ func (w *Writer) Write(ctx context.Context, flush Flush, owner Owner) error {
 	stall := w.newStall(flush.Table, flush.ID, owner)
 	defer stall.end()
 	d := newDelivery(&flush, owner, stall)
-	d.lane, d.memory = rowLane, w.config.KuduMemory
+	d.ids, d.memory = rowIDs, w.config.KuduMemory
 	d.open = func(ctx context.Context) (*kudu.Table, error) { return w.tables.current(ctx, &flush) }
 	if err := d.run(ctx, splitByWidth(&flush)); err != nil {
 		return err

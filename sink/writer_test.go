@@ -192,9 +192,9 @@ func TestRangeAddedWhileRowsAreSortedRestartsTheRound(t *testing.T) {
 	f := newFixture(t, kudutest.Shared(t), rangedTable(rangeOf(0, 10)))
 	flush := f.cut(f.insert(10))
 	rows := newProjection(&flush, f.table)
-	f.must(confirmHomeless(t.Context(), f.table, rows, []int{0}))
+	f.must(confirmNoTablet(t.Context(), f.table, rows, []int{0}))
 	f.must(f.admin.AlterTable(t.Context(), f.name, kudu.AddRange(rangeOf(10, 20))))
-	if confirmHomeless(t.Context(), f.table, rows, []int{0}) == nil {
+	if confirmNoTablet(t.Context(), f.table, rows, []int{0}) == nil {
 		t.Error("a row was confirmed to have no tablet after its range was added")
 	}
 }

@@ -90,7 +90,7 @@ func (c *Catalog) reload() {
 	streams := map[string]*Stream{}
 	for _, item := range c.cluster.List(streamPrefix) {
 		name := strings.TrimPrefix(item.Key, streamPrefix)
-		if known := c.streams[name]; known != nil && known.Generation == item.Version {
+		if known := c.streams[name]; known != nil && known.Generation == item.Revision {
 			streams[name] = known
 		} else if parsed, err := parse(name, item); err == nil {
 			streams[name] = parsed
@@ -103,7 +103,7 @@ func (c *Catalog) reload() {
 }
 
 func parse(name string, item raftcluster.Item) (*Stream, error) {
-	parsed := &Stream{Name: name, Generation: item.Version, Definition: new(stream.Definition)}
+	parsed := &Stream{Name: name, Generation: item.Revision, Definition: new(stream.Definition)}
 	err := json.Unmarshal(item.Value, &parsed.Record)
 	// The version comes first: another one may give the other fields other types.
 	if parsed.Format < 1 || parsed.Format > raftcluster.LatestVersion {
@@ -181,7 +181,7 @@ func (c *Catalog) Save(ctx context.Context, next *Stream) (*Stream, error) {
 		return nil, err
 	}
 	item, _ := c.cluster.Get(streamPrefix + next.Name)
-	if item.Version != next.Generation || !bytes.Equal(item.Value, value) {
+	if item.Revision != next.Generation || !bytes.Equal(item.Value, value) {
 		if item, err = c.cluster.Put(ctx, streamPrefix+next.Name, value, next.Generation); err != nil {
 			return nil, err
 		}

@@ -158,7 +158,7 @@ func TestAGlanceGoesOnWithoutKudu(t *testing.T) {
 	if _, err := c.Refresh(t.Context(), s); err == nil {
 		t.Error("Refresh hid the outage")
 	}
-	if same, err := c.Glance(t.Context(), s); same != s || err != nil {
+	if same, err := c.RefreshOrKeep(t.Context(), s); same != s || err != nil {
 		t.Errorf("got %+v, %v", same, err)
 	}
 }

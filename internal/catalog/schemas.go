@@ -60,7 +60,7 @@ func (c *Catalog) RegisterSchema(ctx context.Context, id string, schema []byte, 
 		if total > maxSchemaBytes {
 			return fmt.Errorf("%w of 32 MiB of registered schemas", ErrLimit)
 		}
-		if _, err := c.cluster.Put(ctx, schemaPrefix+id, schema, current.Version); !errors.Is(err, raftcluster.ErrConflict) {
+		if _, err := c.cluster.Put(ctx, schemaPrefix+id, schema, current.Revision); !errors.Is(err, raftcluster.ErrConflict) {
 			return err
 		}
 	}

@@ -33,9 +33,9 @@ func (c *Catalog) Refresh(ctx context.Context, s *Stream) (*Stream, error) {
 	return c.follow(ctx, s, c.open)
 }
 
-// Glance is Refresh for those who must go on during an outage: it gives Kudu a
+// RefreshOrKeep is Refresh for those who must go on during an outage: it gives Kudu a
 // second, or nothing if it has just failed to answer, then returns the stream as it was.
-func (c *Catalog) Glance(ctx context.Context, s *Stream) (*Stream, error) {
+func (c *Catalog) RefreshOrKeep(ctx context.Context, s *Stream) (*Stream, error) {
 	if c.tables.down() {
 		return s, nil
 	}

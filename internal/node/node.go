@@ -58,7 +58,7 @@ func Run(ctx context.Context, given *settings.Settings, logger *slog.Logger) (er
 		return err
 	}
 	defer func() { err = errors.Join(err, step(n.cluster.Close)) }()
-	server, err := n.wire()
+	server, err := n.assemble()
 	if err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func (n *node) startCluster() error {
 	return err
 }
 
-func (n *node) wire() (*ingest.Server, error) {
+func (n *node) assemble() (*ingest.Server, error) {
 	streams, partitions := catalog.New(n.cluster, n.kudu, n.logger), partition.NewClient(n.cluster, n.host)
 	writer := sink.NewWriter(sink.Config{
 		Client: n.kudu, DeadLetterTable: n.given.DeadLetterTable, KuduMemory: n.given.KuduMemory, Logger: n.logger,

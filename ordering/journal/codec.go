@@ -10,15 +10,16 @@ import (
 // ErrCorrupt means that the bytes are cut short or are not what was written.
 var ErrCorrupt = errors.New("the data is cut short or corrupt")
 
-// lendFrom is the size from which a chunked writer refers to a slice and does not copy it.
+// lendFrom is the size from which a lending writer refers to a slice and does not copy it.
 const lendFrom = 4 << 10
 
-// Codec either writes or reads. After its first error, reading yields zero values.
+// Codec either writes or reads. A type describes its layout once, in a method that serves
+// both directions, so that writer and reader cannot drift apart. After its first error, reading yields zero values.
 type Codec struct {
 	buffer  []byte
-	chunks  [][]byte
+	buffers [][]byte
 	reading bool
-	chunked bool
+	lending bool
 	copying bool
 	err     error
 }
@@ -26,8 +27,8 @@ type Codec struct {
 // NewWriter returns a Codec that appends to buffer.
 func NewWriter(buffer []byte) *Codec { return &Codec{buffer: buffer} }
 
-// NewChunkedWriter returns a Codec whose Chunks refer to the large slices it was given.
-func NewChunkedWriter() *Codec { return &Codec{chunked: true} }
+// NewLendingWriter returns a Codec whose Buffers refer to the large slices it was given.
+func NewLendingWriter() *Codec { return &Codec{lending: true} }
 
 // NewReader returns a Codec whose byte slices point into data.
 func NewReader(data []byte) *Codec { return &Codec{buffer: data, reading: true} }
@@ -41,8 +42,8 @@ func (c *Codec) Reading() bool { return c.reading }
 // Written returns what a plain writer wrote.
 func (c *Codec) Written() []byte { return c.buffer }
 
-// Chunks returns what a chunked writer wrote.
-func (c *Codec) Chunks() [][]byte { return append(c.chunks, c.buffer) }
+// Buffers returns what a lending writer wrote.
+func (c *Codec) Buffers() [][]byte { return append(c.buffers, c.buffer) }
 
 // Fail records err, unless an earlier error stands.
 func (c *Codec) Fail(err error) {
@@ -133,8 +134,8 @@ func (c *Codec) Bytes(value *[]byte) {
 		*value = bytes.Clone(c.take(size))
 	case c.reading:
 		*value = c.take(size)
-	case c.chunked && size >= lendFrom:
-		c.chunks = append(c.chunks, c.buffer, *value)
+	case c.lending && size >= lendFrom:
+		c.buffers = append(c.buffers, c.buffer, *value)
 		c.buffer = c.buffer[len(c.buffer):]
 	default:
 		c.buffer = append(c.buffer, *value...)

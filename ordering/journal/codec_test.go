@@ -54,10 +54,10 @@ func TestWhatIsWrittenReadsBackWithItsSharing(t *testing.T) {
 }
 
 func TestAChunkedWriterLendsLargeSlices(t *testing.T) {
-	s, c := newSample(), NewChunkedWriter()
+	s, c := newSample(), NewLendingWriter()
 	s.layout(c)
-	if chunks := c.Chunks(); !bytes.Equal(bytes.Join(chunks, nil), written()) || &chunks[1][0] != &s.large[0] {
-		t.Errorf("got chunks %q", chunks)
+	if buffers := c.Buffers(); !bytes.Equal(bytes.Join(buffers, nil), written()) || &buffers[1][0] != &s.large[0] {
+		t.Errorf("got the buffers %q", buffers)
 	}
 }
 

@@ -1,4 +1,5 @@
-// Package journal is the stored format of a partition's log.
+// Package journal is the stored format of a partition's log, and the binary codec that
+// its entries, its snapshots and the calls to its owner are written in.
 package journal
 
 import (
@@ -56,7 +57,7 @@ type Table struct {
 	RowOverhead    int // the most that a row grows on its way to Kudu
 }
 
-// Part is one partition's share of a request.
+// Part is the records of a batch that go to one partition.
 type Part struct {
 	Generation uint64
 	Batch      string

@@ -58,13 +58,13 @@ func (in *Intake) replan(ctx context.Context, s *splitter, dryRun bool) (*plan, 
 	case len(s.newColumns) == 0 && current.Generation == 0:
 		return s.plan, nil
 	case len(s.newColumns) > 0 && dryRun:
-		return imagine(s), nil
+		return planWithNewColumns(s), nil
 	case len(s.newColumns) > 0:
 		if err := in.addColumns(ctx, current, s.newColumns); err != nil {
 			return nil, err
 		}
 	}
-	refresh := in.Catalog.Glance
+	refresh := in.Catalog.RefreshOrKeep
 	if len(s.newColumns) > 0 {
 		refresh = in.Catalog.Refresh
 	}
@@ -78,15 +78,15 @@ func (in *Intake) replan(ctx context.Context, s *splitter, dryRun bool) (*plan, 
 	return in.planFor(next)
 }
 
-// imagine plans for the table that add_columns would make.
-func imagine(s *splitter) *plan {
-	imagined := *s.plan.Stream
-	schema, err := kudu.NewSchema(slices.Concat(imagined.Schema.Columns(), s.newColumns))
+// planWithNewColumns plans for the table that add_columns would make.
+func planWithNewColumns(s *splitter) *plan {
+	widened := *s.plan.Stream
+	schema, err := kudu.NewSchema(slices.Concat(widened.Schema.Columns(), s.newColumns))
 	if err != nil {
 		return s.plan
 	}
-	imagined.Schema, imagined.Generation = schema, 0
-	p, err := compile(&imagined)
+	widened.Schema, widened.Generation = schema, 0
+	p, err := compile(&widened)
 	if err != nil {
 		return s.plan
 	}

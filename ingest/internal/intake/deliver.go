@@ -14,13 +14,14 @@ import (
 )
 
 const (
-	// A call that took longer may have been sent twice, and the first copy may still arrive.
+	// A receipt may go early only if no copy of its part can still arrive, since that copy would be written again.
+	// A call that took longer than this may have been sent twice.
 	promptAcceptance = time.Second
 	maxAnswered      = 4096
 )
 
-// lane is one stream on one partition.
-type lane struct {
+// streamPartition is one stream on one partition.
+type streamPartition struct {
 	stream    string
 	partition int
 }
@@ -37,16 +38,16 @@ func (in *Intake) deliver(ctx context.Context, s *splitter, request *Request) (A
 	definition := s.plan.Definition
 	wait := request.wait(definition)
 	deadline := time.Now().Add(wait.Limit)
-	g := in.newGathering(request.Stream, request.batch)
+	all := in.newReceipts(request.Stream, request.batch)
 	whileAccepting := wait
 	if request.Flush {
 		whileAccepting = partition.Wait{}
 	}
-	if err := in.accept(ctx, s, request, g, whileAccepting); err != nil {
+	if err := in.accept(ctx, s, request, all, whileAccepting); err != nil {
 		return Answer{}, err
 	}
-	// A partition that knows the batch keeps its first share, whatever it is sent now.
-	if received := g.received(); received != s.total && request.Cursor == 0 {
+	// A partition that knows the batch keeps its first part, whatever it is sent now.
+	if received := all.received(); received != s.total && request.Cursor == 0 {
 		return Answer{}, fmt.Errorf("%w, so %d records are counted for the %d of batch %q; check the table for missing or repeated rows",
 			ErrRerouted, received, s.total, request.batch)
 	}
@@ -55,10 +56,10 @@ func (in *Intake) deliver(ctx context.Context, s *splitter, request *Request) (A
 	if request.Flush {
 		// The records are safe, so a flush that fails only leaves the receipt unfinished.
 		_, _ = in.Partitions.Flush(ctx, s.plan.Stream, deadline)
-		g.refresh(ctx, partition.Wait{Final: wait.Final})
+		all.refresh(ctx, partition.Wait{Final: wait.Final})
 	}
-	g.await(ctx, deadline, wait.Final)
-	return Answer{Receipt: g.merge(request.AllResults), Final: len(g.unsettled(true)) == 0, Definition: definition}, nil
+	all.await(ctx, deadline, wait.Final)
+	return Answer{Receipt: all.merge(request.AllResults), Final: len(all.unsettled(true)) == 0, Definition: definition}, nil
 }
 
 func (r *Request) wait(definition *stream.Definition) partition.Wait {
@@ -71,7 +72,7 @@ func (r *Request) wait(definition *stream.Definition) partition.Wait {
 	return partition.Wait{}
 }
 
-func (in *Intake) accept(ctx context.Context, s *splitter, request *Request, g *gathering, wait partition.Wait) error {
+func (in *Intake) accept(ctx context.Context, s *splitter, request *Request, all *receipts, wait partition.Wait) error {
 	ctx, cancel := request.hold(ctx)
 	defer cancel()
 	var targets []int
@@ -84,10 +85,10 @@ func (in *Intake) accept(ctx context.Context, s *splitter, request *Request, g *
 		part := &journal.Part{
 			Generation: s.plan.Generation, Batch: request.batch, Digest: request.digest, Total: s.total,
 			Detailed: request.AllResults, WholeRequest: s.wholeRequest, Replay: request.replay, Cursor: request.Cursor,
-			Answered: in.takeAnswered(lane{request.Stream, at}), Records: s.parts[at].records,
+			Answered: in.takeAnswered(streamPartition{request.Stream, at}), Records: s.parts[at].records,
 		}
-		g.receipts[at], err = in.Partitions.Append(ctx, at, request.Stream, part, s.parts[at].rows, wait)
-		if err == nil && g.receipts[at] == nil && request.Cursor == 0 {
+		all.byPartition[at], err = in.Partitions.Append(ctx, at, request.Stream, part, s.parts[at].rows, wait)
+		if err == nil && all.byPartition[at] == nil && request.Cursor == 0 {
 			return ErrDeleted
 		}
 		return err
@@ -114,12 +115,12 @@ func sideBySide(partitions []int, visit func(partition int) error) error {
 		return nil
 	}
 	errs := make([]error, len(partitions))
-	var group sync.WaitGroup
+	var calls sync.WaitGroup
 	for i := 1; i < len(partitions); i++ {
-		group.Go(func() { errs[i] = visit(partitions[i]) })
+		calls.Go(func() { errs[i] = visit(partitions[i]) })
 	}
 	errs[0] = visit(partitions[0])
-	group.Wait()
+	calls.Wait()
 	return cmp.Or(errs...)
 }
 
@@ -129,13 +130,13 @@ func (in *Intake) noteAnswered(request *Request, partitions []int) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for _, at := range partitions {
-		if l := (lane{request.Stream, at}); len(in.answered[l]) < maxAnswered {
+		if l := (streamPartition{request.Stream, at}); len(in.answered[l]) < maxAnswered {
 			in.answered[l] = append(in.answered[l], request.batch)
 		}
 	}
 }
 
-func (in *Intake) takeAnswered(l lane) []string {
+func (in *Intake) takeAnswered(l streamPartition) []string {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	batches := in.answered[l]

@@ -52,14 +52,14 @@ type Intake struct {
 
 	mu       sync.Mutex
 	plans    map[string]*plan
-	answered map[lane][]string
+	answered map[streamPartition][]string
 }
 
 // New returns an Intake.
 func New(config Config) *Intake {
 	return &Intake{
 		Config: config, decoders: make(chan struct{}, runtime.GOMAXPROCS(0)+2),
-		plans: map[string]*plan{}, answered: map[lane][]string{},
+		plans: map[string]*plan{}, answered: map[streamPartition][]string{},
 	}
 }
 
@@ -200,7 +200,7 @@ func (in *Intake) planFor(s *catalog.Stream) (*plan, error) {
 	}
 	live, _, _ := in.Catalog.Streams()
 	maps.DeleteFunc(in.plans, func(name string, _ *plan) bool { return live[name] == nil })
-	maps.DeleteFunc(in.answered, func(l lane, _ []string) bool { return live[l.stream] == nil })
+	maps.DeleteFunc(in.answered, func(l streamPartition, _ []string) bool { return live[l.stream] == nil })
 	in.plans[s.Name] = p
 	return p, nil
 }

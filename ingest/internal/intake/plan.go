@@ -18,20 +18,20 @@ type plan struct {
 	decoder  *codecs.Decoder
 	captures []string
 
-	key                            []term
+	key                            []operand
 	group, order, initial, maximum expression
 }
 
-// term is literal text, or the value of a request attribute or else of a field.
-type term struct {
+// operand is literal text, or the value of a request attribute or else of a field.
+type operand struct {
 	literal   []byte
 	name      string
 	attribute string // empty if only the field counts
 	capture   int    // its index in a record's captures; -1 for a literal
 }
 
-// expression is a template's terms.
-type expression []term
+// expression is a template's operands.
+type expression []operand
 
 // Check says why a definition cannot work with its table, if it cannot.
 func Check(s *catalog.Stream) error {
@@ -52,7 +52,7 @@ func compile(s *catalog.Stream) (*plan, error) {
 	if p.routesByPrimaryKey() {
 		for _, column := range s.Schema.Columns() {
 			if column.Key && !column.AutoIncrement {
-				p.key = append(p.key, term{name: column.Name, capture: p.capture(column.Name)})
+				p.key = append(p.key, operand{name: column.Name, capture: p.capture(column.Name)})
 			}
 		}
 	}
@@ -76,21 +76,21 @@ func (p *plan) capture(name string) int {
 	return slices.Index(p.captures, name)
 }
 
-func (p *plan) named(name string) term {
+func (p *plan) named(name string) operand {
 	// Header names have no case, so no attribute's name has.
-	return term{name: name, attribute: strings.ToLower(name), capture: p.capture(name)}
+	return operand{name: name, attribute: strings.ToLower(name), capture: p.capture(name)}
 }
 
-func (p *plan) template(template stream.Template) (terms expression) {
+func (p *plan) template(template stream.Template) (operands expression) {
 	pieces, _ := template.Pieces()
 	for _, piece := range pieces {
 		if piece.IsName {
-			terms = append(terms, p.named(piece.Text))
+			operands = append(operands, p.named(piece.Text))
 		} else {
-			terms = append(terms, term{literal: []byte(piece.Text), capture: -1})
+			operands = append(operands, operand{literal: []byte(piece.Text), capture: -1})
 		}
 	}
-	return terms
+	return operands
 }
 
 func (p *plan) checkSequence() error {
@@ -121,12 +121,12 @@ func (p *plan) checkSequence() error {
 	return nil
 }
 
-// bind returns the terms with a request's attributes put in.
-func bind(terms []term, attributes map[string]string) expression {
+// bind returns the operands with a request's attributes put in.
+func bind(operands []operand, attributes map[string]string) expression {
 	if len(attributes) == 0 {
-		return terms
+		return operands
 	}
-	bound := slices.Clone(terms)
+	bound := slices.Clone(operands)
 	for i, t := range bound {
 		if value, given := attributes[t.attribute]; given && t.attribute != "" {
 			bound[i].literal, bound[i].capture = []byte(value), -1
@@ -135,7 +135,7 @@ func bind(terms []term, attributes map[string]string) expression {
 	return bound
 }
 
-func (t *term) value(captures [][]byte) []byte {
+func (t *operand) value(captures [][]byte) []byte {
 	if t.capture < 0 {
 		return t.literal
 	}
@@ -144,7 +144,7 @@ func (t *term) value(captures [][]byte) []byte {
 
 // constant reports whether the expression reads no field.
 func (e expression) constant() bool {
-	return !slices.ContainsFunc(e, func(t term) bool { return t.capture >= 0 })
+	return !slices.ContainsFunc(e, func(t operand) bool { return t.capture >= 0 })
 }
 
 // append adds the expression's text to buffer, or names a value that is absent.

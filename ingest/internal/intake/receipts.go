@@ -16,19 +16,19 @@ import (
 // answerGrace is how long past its wait an owner has to answer.
 const answerGrace = 500 * time.Millisecond
 
-// gathering collects a batch's receipts from its partitions.
-type gathering struct {
+// receipts collects a batch's receipt from each of its partitions.
+type receipts struct {
 	partitions    *partition.Client
 	stream, batch string
-	receipts      []*journal.Receipt // by partition; nil where the batch has no part
+	byPartition   []*journal.Receipt // nil where the batch has no part
 }
 
-func (in *Intake) newGathering(name, batch string) *gathering {
-	return &gathering{partitions: in.Partitions, stream: name, batch: batch, receipts: make([]*journal.Receipt, in.Partitions.Count())}
+func (in *Intake) newReceipts(name, batch string) *receipts {
+	return &receipts{partitions: in.Partitions, stream: name, batch: batch, byPartition: make([]*journal.Receipt, in.Partitions.Count())}
 }
 
-func (g *gathering) received() (records int) {
-	for _, receipt := range g.receipts {
+func (all *receipts) received() (records int) {
+	for _, receipt := range all.byPartition {
 		if receipt != nil {
 			records += receipt.Counts.Received
 		}
@@ -36,8 +36,8 @@ func (g *gathering) received() (records int) {
 	return records
 }
 
-func (g *gathering) unsettled(final bool) (partitions []int) {
-	for at, receipt := range g.receipts {
+func (all *receipts) unsettled(final bool) (partitions []int) {
+	for at, receipt := range all.byPartition {
 		if receipt != nil && !receipt.Final() && (final || !receipt.Judged()) {
 			partitions = append(partitions, at)
 		}
@@ -47,31 +47,31 @@ func (g *gathering) unsettled(final bool) (partitions []int) {
 
 // refresh asks the unsettled partitions again. One that does not answer keeps
 // its last receipt, which is still true as far as it goes.
-func (g *gathering) refresh(ctx context.Context, wait partition.Wait) (answered bool) {
+func (all *receipts) refresh(ctx context.Context, wait partition.Wait) (answered bool) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(wait.Limit, partition.Hold)+answerGrace)
 	defer cancel()
-	err := sideBySide(g.unsettled(wait.Final), func(at int) error {
-		receipt, err := g.partitions.Receipt(ctx, at, g.stream, g.batch, wait)
+	err := sideBySide(all.unsettled(wait.Final), func(at int) error {
+		receipt, err := all.partitions.Receipt(ctx, at, all.stream, all.batch, wait)
 		if err == nil && receipt == nil {
 			return journal.ErrStale // the stream was deleted by force
 		}
-		g.receipts[at] = cmp.Or(receipt, g.receipts[at])
+		all.byPartition[at] = cmp.Or(receipt, all.byPartition[at])
 		return err
 	})
 	return err == nil
 }
 
-func (g *gathering) await(ctx context.Context, deadline time.Time, final bool) {
-	for len(g.unsettled(final)) > 0 && time.Now().Before(deadline) && ctx.Err() == nil {
-		if !g.refresh(ctx, partition.Wait{Limit: time.Until(deadline), Final: final}) {
+func (all *receipts) await(ctx context.Context, deadline time.Time, final bool) {
+	for len(all.unsettled(final)) > 0 && time.Now().Before(deadline) && ctx.Err() == nil {
+		if !all.refresh(ctx, partition.Wait{Limit: time.Until(deadline), Final: final}) {
 			return
 		}
 	}
 }
 
-func (g *gathering) merge(allResults bool) api.Receipt {
-	merged := api.Receipt{Batch: g.batch, Errors: []api.RecordError{}}
-	for _, receipt := range g.receipts {
+func (all *receipts) merge(allResults bool) api.Receipt {
+	merged := api.Receipt{Batch: all.batch, Errors: []api.RecordError{}}
+	for _, receipt := range all.byPartition {
 		if receipt == nil {
 			continue
 		}
@@ -97,20 +97,20 @@ func (in *Intake) Receipt(ctx context.Context, name, batch string, wait time.Dur
 	if _, err := in.Catalog.Lookup(held, name); err != nil {
 		return api.Receipt{}, err
 	}
-	g := in.newGathering(name, batch)
+	all := in.newReceipts(name, batch)
 	errs := in.Partitions.Each(func(at int) (err error) {
-		g.receipts[at], err = in.Partitions.Receipt(held, at, name, batch, partition.Wait{})
+		all.byPartition[at], err = in.Partitions.Receipt(held, at, name, batch, partition.Wait{})
 		return err
 	})
 	if err := cmp.Or(errs...); err != nil {
 		return api.Receipt{}, err
 	}
-	known := cmp.Or(g.receipts...)
+	known := cmp.Or(all.byPartition...)
 	if known == nil {
 		return api.Receipt{}, fmt.Errorf("%w: batch %q was never accepted, or its receipt has expired", ErrNoReceipt, batch)
 	}
-	g.await(ctx, deadline, true)
-	merged := g.merge(allResults)
+	all.await(ctx, deadline, true)
+	merged := all.merge(allResults)
 	if merged.Received < known.Total {
 		return api.Receipt{}, fmt.Errorf(
 			"%w: only %d of the %d records of batch %q are known: if it was not answered with a 2xx, send it again with that key; "+

@@ -13,7 +13,7 @@ import (
 
 // appendKeyValue encodes a value as Kudu would in an INT64 or STRING key column.
 // Where a table is hashed on the routing key, a partition then writes to only
-// its share of the tablets, in fewer and larger requests. Only speed depends on that.
+// some of the tablets, in fewer and larger requests. Only speed depends on that.
 func appendKeyValue(key, value []byte, last bool) []byte {
 	if number, is := wholeNumber(value); is {
 		return binary.BigEndian.AppendUint64(key, number^1<<63)

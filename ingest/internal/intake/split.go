@@ -31,15 +31,15 @@ const (
 	maxPooledBytes = 256 << 10
 )
 
-var partBuffers = sync.Pool{New: func() any { return new(share) }}
+var partBuffers = sync.Pool{New: func() any { return new(partBuffer) }}
 
-// share is what one partition gets of a request.
-type share struct {
+// partBuffer gathers the records of one part.
+type partBuffer struct {
 	records []byte
 	rows    int
 }
 
-// splitter turns the decoded records of one request into a share for each partition.
+// splitter turns the decoded records of one request into a part for each partition.
 type splitter struct {
 	plan     *plan
 	batch    string
@@ -51,7 +51,7 @@ type splitter struct {
 	// wholeRequest is set when the order number is a request attribute.
 	wholeRequest bool
 
-	parts          []*share
+	parts          []*partBuffer
 	total, skipped int
 	bytes, claimed int64
 	invalid        []api.RecordError
@@ -68,11 +68,11 @@ func (in *Intake) newSplitter(p *plan, request *Request) *splitter {
 		plan: p, batch: request.batch, claim: request.Claim, maxBytes: in.MaxRowBytes, detailed: request.AllResults,
 		key: bind(p.key, attributes), group: bind(p.group, attributes), order: bind(p.order, attributes),
 		initial: bind(p.initial, attributes), maximum: bind(p.maximum, attributes),
-		parts: make([]*share, in.Partitions.Count()),
+		parts: make([]*partBuffer, in.Partitions.Count()),
 	}
 	s.wholeRequest = len(s.order) > 0 && s.order.constant()
 	for i := range s.parts {
-		s.parts[i] = partBuffers.Get().(*share)
+		s.parts[i] = partBuffers.Get().(*partBuffer)
 	}
 	return s
 }
@@ -80,7 +80,7 @@ func (in *Intake) newSplitter(p *plan, request *Request) *splitter {
 func (s *splitter) release() {
 	for _, part := range s.parts {
 		if cap(part.records) <= maxPooledBytes {
-			*part = share{records: part.records[:0]}
+			*part = partBuffer{records: part.records[:0]}
 			partBuffers.Put(part)
 		}
 	}

@@ -140,7 +140,7 @@ func (l *loader) send(ctx context.Context, dir *directory, state *progress) erro
 		case chunk.Number >= j.Chunks: // its number would be the next file's
 			return errChanged
 		}
-		if err := l.insist(ctx, state, chunk); err != nil {
+		if err := l.writeUntilAccepted(ctx, state, chunk); err != nil {
 			return err
 		}
 		if j.Accepted++; time.Since(saved) < checkpointEvery || j.Accepted == j.Chunks {
@@ -159,8 +159,8 @@ func (l *loader) send(ctx context.Context, dir *directory, state *progress) erro
 	return err
 }
 
-// insist waits out a full queue or an election with the chunk in hand, to spare reading the file again.
-func (l *loader) insist(ctx context.Context, state *progress, chunk *codecs.Chunk) error {
+// writeUntilAccepted waits out a full queue or an election with the chunk in hand, to spare reading the file again.
+func (l *loader) writeUntilAccepted(ctx context.Context, state *progress, chunk *codecs.Chunk) error {
 	for {
 		err := l.write(ctx, state.Current, chunk, state.Cursor+uint64(chunk.Number)+1)
 		if ctx.Err() != nil || l.current() == nil {

@@ -26,7 +26,7 @@ type loader struct {
 	*Sources
 	name        string
 	incarnation uint64
-	store       ledger
+	store       stateStore
 	logger      *slog.Logger
 	stop        context.CancelFunc
 	redefined   chan struct{}
@@ -40,7 +40,7 @@ type loader struct {
 func (s *Sources) startLoader(ctx context.Context, of *catalog.Stream, background *sync.WaitGroup) *loader {
 	l := &loader{
 		Sources: s, name: of.Name, incarnation: of.Incarnation, generation: of.Generation,
-		store: s.ledger(of.Incarnation), logger: s.Logger.With("stream", of.Name), redefined: make(chan struct{}, 1),
+		store: s.stateStore(of.Incarnation), logger: s.Logger.With("stream", of.Name), redefined: make(chan struct{}, 1),
 	}
 	ctx, l.stop = context.WithCancel(ctx)
 	background.Go(func() {

@@ -58,7 +58,7 @@ func (s *Sources) Status(of *catalog.Stream) *api.SourceStatus {
 	if of.Definition.Source == nil {
 		return nil
 	}
-	state, err := s.ledger(of.Incarnation).read()
+	state, err := s.stateStore(of.Incarnation).read()
 	if err != nil {
 		return &api.SourceStatus{Error: err.Error()}
 	}
@@ -75,7 +75,7 @@ func (s *Sources) Run(ctx context.Context) {
 	defer background.Wait()
 	sweep := make(chan struct{}, 1)
 	sweep <- struct{}{}
-	background.Go(func() { s.sweepLedgers(ctx, sweep) })
+	background.Go(func() { s.sweepStates(ctx, sweep) })
 	running := map[uint64]*loader{}
 	for {
 		streams, changed, _ := s.Catalog.Streams()

@@ -82,7 +82,7 @@ func changeAtRandom(t *testing.T, random *rand.Rand, l *Layout, facts Facts, new
 		chosen.Drained = !chosen.Drained
 		l.Repair(facts)
 	case action == 2 && chosen.MayOwn():
-		l.Seat(random.IntN(len(l.Voters)), chosen.Identity, facts)
+		l.MakeVoter(random.IntN(len(l.Voters)), chosen.Identity, facts)
 	case action == 3 && len(l.Members) < 7:
 		l.Members = append(l.Members, Member{Identity: newcomer})
 		l.Repair(facts)

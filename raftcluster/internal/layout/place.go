@@ -28,7 +28,7 @@ func (l *Layout) Repair(facts Facts) {
 		}
 		if !slices.ContainsFunc(l.Voters[group], func(id string) bool { return l.Member(id).MayOwn() }) {
 			if recruit := l.recruit(group, facts, Member.MayOwn); recruit != "" {
-				l.Seat(group, recruit, facts)
+				l.MakeVoter(group, recruit, facts)
 			}
 		}
 	}
@@ -68,8 +68,8 @@ func (l *Layout) replicas(identity string) int {
 	return count
 }
 
-// Seat makes a member a voter of the group, in place of the least fit one that is not its owner.
-func (l *Layout) Seat(group int, identity string, facts Facts) {
+// MakeVoter makes a member a voter of the group, in place of the least fit one that is not its owner.
+func (l *Layout) MakeVoter(group int, identity string, facts Facts) {
 	if l.Votes(group, identity) {
 		return
 	}

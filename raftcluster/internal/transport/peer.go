@@ -8,15 +8,15 @@ import (
 	"time"
 )
 
-// Lane picks one of a peer's connections, so that a heartbeat never queues behind megabytes.
-type Lane int
+// Traffic is a kind of call. Each kind has its own connection to a peer, so that a heartbeat never queues behind megabytes.
+type Traffic int
 
-// The lanes.
+// The kinds of traffic.
 const (
-	Urgent Lane = iota
+	Urgent Traffic = iota
 	Entries
 	Requests
-	laneCount
+	trafficKinds
 )
 
 const (
@@ -28,13 +28,14 @@ const (
 
 // Peer calls one member, wherever it listens now. It connects on demand.
 type Peer struct {
-	dialer  *Dialer
-	contact atomic.Pointer[Contact]
-	closed  atomic.Bool
-	lanes   [laneCount]lane
+	dialer      *Dialer
+	contact     atomic.Pointer[Contact]
+	closed      atomic.Bool
+	connections [trafficKinds]connection
 }
 
-type lane struct {
+// connection is made again whenever it has failed.
+type connection struct {
 	client atomic.Pointer[Client]
 
 	dialing  chan struct{} // guards the rest
@@ -46,8 +47,8 @@ type lane struct {
 func NewPeer(dialer *Dialer, contact Contact) *Peer {
 	p := &Peer{dialer: dialer}
 	p.contact.Store(&contact)
-	for i := range p.lanes {
-		p.lanes[i].dialing = make(chan struct{}, 1)
+	for i := range p.connections {
+		p.connections[i].dialing = make(chan struct{}, 1)
 	}
 	return p
 }
@@ -61,8 +62,8 @@ func (p *Peer) Move(contact Contact) {
 
 // Reset drops the connections; the next call makes a new one.
 func (p *Peer) Reset() {
-	for i := range p.lanes {
-		if client := p.lanes[i].client.Swap(nil); client != nil {
+	for i := range p.connections {
+		if client := p.connections[i].client.Swap(nil); client != nil {
 			client.Close()
 		}
 	}
@@ -74,49 +75,49 @@ func (p *Peer) Close() {
 	p.Reset()
 }
 
-// Call is Client.Call on the lane's connection.
-func (p *Peer) Call(ctx context.Context, lane Lane, method Method, group uint16, parts ...[]byte) ([]byte, error) {
-	client, err := p.connect(ctx, &p.lanes[lane])
+// Call is Client.Call on the connection for that traffic.
+func (p *Peer) Call(ctx context.Context, traffic Traffic, method Method, group uint16, parts ...[]byte) ([]byte, error) {
+	client, err := p.connect(ctx, &p.connections[traffic])
 	if err != nil {
 		return nil, err
 	}
 	return client.Call(ctx, method, group, parts...)
 }
 
-func (l *lane) live() *Client {
-	if client := l.client.Load(); client != nil && client.conn.ctx.Err() == nil {
+func (c *connection) live() *Client {
+	if client := c.client.Load(); client != nil && client.conn.ctx.Err() == nil {
 		return client
 	}
 	return nil
 }
 
-func (p *Peer) connect(ctx context.Context, l *lane) (*Client, error) {
-	if client := l.live(); client != nil {
+func (p *Peer) connect(ctx context.Context, c *connection) (*Client, error) {
+	if client := c.live(); client != nil {
 		return client, nil
 	}
 	select {
-	case l.dialing <- struct{}{}:
-		defer func() { <-l.dialing }()
+	case c.dialing <- struct{}{}:
+		defer func() { <-c.dialing }()
 	case <-ctx.Done():
 		return nil, linkError(ctx.Err())
 	}
-	if client := l.live(); client != nil {
+	if client := c.live(); client != nil {
 		return client, nil
 	}
 	if p.closed.Load() {
 		return nil, linkError(net.ErrClosed)
 	}
-	if time.Since(l.failedAt) < redialPause {
-		return nil, l.failure
+	if time.Since(c.failedAt) < redialPause {
+		return nil, c.failure
 	}
 	client, err := p.dialer.dial(ctx, *p.contact.Load(), false)
 	if err != nil {
 		if ctx.Err() == nil {
-			l.failedAt, l.failure = time.Now(), err
+			c.failedAt, c.failure = time.Now(), err
 		}
 		return nil, err
 	}
-	l.client.Store(client)
+	c.client.Store(client)
 	if p.closed.Load() {
 		client.Close()
 	}

@@ -143,27 +143,27 @@ func (l *Loader) File(ctx context.Context, path string) (Report, error) {
 		}
 		defer func() { _ = file.Close() }()
 	}
-	j, err := l.journalFor(ctx, file, path)
+	f, err := l.stateFileFor(ctx, file, path)
 	if err != nil {
 		return Report{File: path, Resumable: true}, err
 	}
-	defer j.close()
-	s := &sender{Loader: l, journal: j, report: Report{File: path, Tally: j.settled, Earlier: j.settled.Received, Resumable: j.file != nil}}
-	cutter, err := l.cut(io.TeeReader(file, l.options.Progress), path, j.begun)
+	defer f.close()
+	s := &sender{Loader: l, state: f, report: Report{File: path, Tally: f.settled, Earlier: f.settled.Received, Resumable: f.file != nil}}
+	cutter, err := l.cut(io.TeeReader(file, l.options.Progress), path, f.begun)
 	if err == nil {
 		err = s.run(ctx, cutter)
 	}
 	return s.report, err
 }
 
-func (l *Loader) journalFor(ctx context.Context, file *os.File, path string) (*journal, error) {
+func (l *Loader) stateFileFor(ctx context.Context, file *os.File, path string) (*stateFile, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
 	}
 	if l.options.DryRun || path == StandardInput || !info.Mode().IsRegular() {
-		j := &journal{}
-		return j, j.begin(path, &l.options)
+		f := &stateFile{}
+		return f, f.begin(path, &l.options)
 	}
 	location, err := filepath.EvalSymlinks(path)
 	if err == nil {
@@ -172,19 +172,19 @@ func (l *Loader) journalFor(ctx context.Context, file *os.File, path string) (*j
 	if err != nil {
 		return nil, err
 	}
-	j, err := openJournal(l.statePath(location), l.options.MaxFailures)
+	f, err := openStateFile(l.statePath(location), l.options.MaxFailures)
 	if err != nil {
 		return nil, err
 	}
-	resumed, err := l.resume(ctx, j, io.NewSectionReader(file, 0, info.Size()), path)
+	resumed, err := l.resume(ctx, f, io.NewSectionReader(file, 0, info.Size()), path)
 	if err == nil && !resumed {
-		err = j.begin(location, &l.options)
+		err = f.begin(location, &l.options)
 	}
 	if err != nil {
-		j.close()
+		f.close()
 		return nil, err
 	}
-	return j, nil
+	return f, nil
 }
 
 // statePath differs for loads that differ in effect. The stream's id tells it
@@ -202,19 +202,19 @@ func digestOf(data []byte) string {
 	return fmt.Sprintf("%x", sum[:12])
 }
 
-// resume reports whether the journal holds an earlier load of this file to carry on with.
-func (l *Loader) resume(ctx context.Context, j *journal, file io.Reader, path string) (bool, error) {
+// resume reports whether the state file holds an earlier load of this file to carry on with.
+func (l *Loader) resume(ctx context.Context, f *stateFile, file io.Reader, path string) (bool, error) {
 	if l.options.Restart {
 		return false, nil
 	}
-	if err := j.replay(); err != nil || len(j.batches) == 0 {
+	if err := f.replay(); err != nil || len(f.batches) == 0 {
 		return false, err
 	}
-	unchanged, err := l.isUnchanged(ctx, j, file, path)
+	unchanged, err := l.isUnchanged(ctx, f, file, path)
 	switch {
 	case err != nil || unchanged:
 		return unchanged, err
-	case j.allSent:
+	case f.allSent:
 		l.options.Notify(path + " has changed since it was loaded, so all of it is sent")
 		return false, nil
 	}
@@ -223,12 +223,12 @@ func (l *Loader) resume(ctx context.Context, j *journal, file io.Reader, path st
 
 // isUnchanged compares the batches that were sent with what the file gives now.
 // The rest may differ, so a broken file can be mended and carried on with.
-func (l *Loader) isUnchanged(ctx context.Context, j *journal, file io.Reader, path string) (bool, error) {
-	cutter, err := l.cut(file, path, j.begun)
+func (l *Loader) isUnchanged(ctx context.Context, f *stateFile, file io.Reader, path string) (bool, error) {
+	cutter, err := l.cut(file, path, f.begun)
 	if err != nil {
 		return false, err
 	}
-	for unchecked := len(j.batches); unchecked > 0 || j.allSent; {
+	for unchecked := len(f.batches); unchecked > 0 || f.allSent; {
 		chunk, err := cutter.Next()
 		if errors.Is(err, io.EOF) {
 			return unchecked == 0, nil
@@ -236,8 +236,8 @@ func (l *Loader) isUnchanged(ctx context.Context, j *journal, file io.Reader, pa
 		if err != nil || ctx.Err() != nil {
 			return false, errors.Join(err, ctx.Err())
 		}
-		state, sent := j.batches[chunk.Number]
-		if sent && state.digest != digestOf(chunk.Data) || !sent && j.allSent {
+		state, sent := f.batches[chunk.Number]
+		if sent && state.digest != digestOf(chunk.Data) || !sent && f.allSent {
 			return false, nil
 		}
 		if sent {

@@ -28,7 +28,7 @@ const (
 // sender sends the batches of one file.
 type sender struct {
 	*Loader
-	journal *journal
+	state *stateFile
 
 	mu      sync.Mutex
 	report  Report
@@ -50,8 +50,8 @@ func (s *sender) run(ctx context.Context, cutter *codecs.Cutter) error {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, abandon) })()
 
 	err := s.sendAll(ctx, requests, cutter)
-	if s.report.Complete = err == nil; s.report.Complete && !s.journal.allSent {
-		err = s.journal.record(entry{Step: stepAllSent})
+	if s.report.Complete = err == nil; s.report.Complete && !s.state.allSent {
+		err = s.state.record(entry{Step: stepAllSent})
 	}
 	if err == nil {
 		err = s.awaitVerdicts(ctx)
@@ -112,8 +112,8 @@ func place(chunk *codecs.Chunk) string {
 }
 
 func (s *sender) handle(ctx context.Context, chunk *codecs.Chunk) error {
-	key := fmt.Sprintf("load-%s-%d", s.journal.begun.Load, chunk.Number)
-	earlier := s.journal.batches[chunk.Number]
+	key := fmt.Sprintf("load-%s-%d", s.state.begun.Load, chunk.Number)
+	earlier := s.state.batches[chunk.Number]
 	switch earlier.step {
 	case stepFinal:
 		return nil
@@ -132,7 +132,7 @@ func (s *sender) handle(ctx context.Context, chunk *codecs.Chunk) error {
 			return s.settleDoubt(ctx, chunk, key)
 		}
 	}
-	if err := s.journal.record(entry{Step: stepSending, Batch: chunk.Number, Digest: digestOf(chunk.Data), Time: time.Now()}); err != nil {
+	if err := s.state.record(entry{Step: stepSending, Batch: chunk.Number, Digest: digestOf(chunk.Data), Time: time.Now()}); err != nil {
 		return err
 	}
 	return s.send(ctx, chunk, key, earlier.step == "")
@@ -149,7 +149,7 @@ func (s *sender) settleDoubt(ctx context.Context, chunk *codecs.Chunk, key strin
 		return err
 	case s.options.InDoubt == Skip:
 		s.update(func() { s.report.InDoubt += chunk.Records })
-		return s.journal.record(entry{Step: stepFinal, Batch: chunk.Number, Verdicts: &Tally{}})
+		return s.state.record(entry{Step: stepFinal, Batch: chunk.Number, Verdicts: &Tally{}})
 	}
 	return fmt.Errorf("it was in flight when a load was interrupted, and the stream's dedupe_window of %s has passed, so it may "+
 		"or may not have been written; look for it in the table, then add --in-doubt resend or --in-doubt skip", s.stream.DedupeWindow)
@@ -167,7 +167,7 @@ func (s *sender) send(ctx context.Context, chunk *codecs.Chunk, key string, firs
 		s.update(func() { s.report.add(tallyOf(verdict.Counts{}, problem.Errors, chunk, s.options.MaxFailures)) })
 	}
 	if firstTime && errors.Is(err, client.ErrNothingAccepted) {
-		return errors.Join(err, s.journal.record(entry{Step: stepRefused, Batch: chunk.Number}))
+		return errors.Join(err, s.state.record(entry{Step: stepRefused, Batch: chunk.Number}))
 	}
 	return err
 }
@@ -177,10 +177,10 @@ func (s *sender) accept(chunk *codecs.Chunk, key string, receipt api.Receipt) er
 	verdicts := tallyOf(receipt.Counts, receipt.Errors, chunk, s.options.MaxFailures)
 	if receipt.Queued+receipt.Waiting == 0 || s.options.DryRun {
 		s.update(func() { s.report.add(verdicts) })
-		return s.journal.record(entry{Step: stepFinal, Batch: chunk.Number, Verdicts: &verdicts})
+		return s.state.record(entry{Step: stepFinal, Batch: chunk.Number, Verdicts: &verdicts})
 	}
 	s.update(func() { s.pending = append(s.pending, pendingBatch{chunk, key, verdicts, time.Now()}) })
-	return s.journal.record(entry{Step: stepAccepted, Batch: chunk.Number, Verdicts: &verdicts})
+	return s.state.record(entry{Step: stepAccepted, Batch: chunk.Number, Verdicts: &verdicts})
 }
 
 // checkPending collects verdicts during a long load, before their receipts expire.

@@ -15,9 +15,9 @@ import (
 	"github.com/kudugateway/kudu-gateway/codecs"
 )
 
-const journalVersion = 1
+const stateVersion = 1
 
-// The steps of a batch, and of the file, that a journal records.
+// The steps of a batch, and of the file, that a state file records.
 const (
 	stepBegun    = "begun"    // the first line
 	stepSending  = "sending"  // on disk before the batch leaves
@@ -27,7 +27,7 @@ const (
 	stepAllSent  = "all_sent"
 )
 
-// entry is one line of a journal.
+// entry is one line of a state file.
 type entry struct {
 	Step string `json:"step"`
 
@@ -51,9 +51,9 @@ type batchState struct {
 	verdicts     *Tally // only while accepted and not final
 }
 
-// journal is the state file of one file's load: JSON lines, only ever appended.
+// stateFile records one file's load: JSON lines, only ever appended.
 // Without a file, as for a pipe or a dry run, it records nothing.
-type journal struct {
+type stateFile struct {
 	file  *os.File
 	begun entry
 
@@ -63,7 +63,7 @@ type journal struct {
 	allSent bool
 }
 
-func openJournal(path string, maxFailures int) (*journal, error) {
+func openStateFile(path string, maxFailures int) (*stateFile, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func openJournal(path string, maxFailures int) (*journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &journal{file: file, batches: map[int]batchState{}}
+	f := &stateFile{file: file, batches: map[int]batchState{}}
 	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
 		err = errors.New("another `gateway load` is sending this file to this stream")
 	}
@@ -81,8 +81,8 @@ func openJournal(path string, maxFailures int) (*journal, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	j.settled.limit = maxFailures
-	return j, nil
+	f.settled.limit = maxFailures
+	return f, nil
 }
 
 func syncDirectory(path string) error {
@@ -94,76 +94,76 @@ func syncDirectory(path string) error {
 }
 
 // replay reads what earlier runs recorded. It drops a last line that a crash left unfinished.
-func (j *journal) replay() error {
+func (f *stateFile) replay() error {
 	var intact int64
-	for lines := bufio.NewReader(j.file); ; {
+	for lines := bufio.NewReader(f.file); ; {
 		line, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
-			return j.file.Truncate(intact)
+			return f.file.Truncate(intact)
 		}
 		if err != nil {
 			return err
 		}
 		var e entry
 		if json.Unmarshal(line, &e) != nil || (intact == 0) != (e.Step == stepBegun) || e.Step == stepFinal && e.Verdicts == nil {
-			return fmt.Errorf("the state file %s is damaged; --restart sends the whole file again", j.file.Name())
+			return fmt.Errorf("the state file %s is damaged; --restart sends the whole file again", f.file.Name())
 		}
-		if e.Step == stepBegun && e.Version != journalVersion {
-			return fmt.Errorf("the state file %s has version %d, and this program reads version %d", j.file.Name(), e.Version, journalVersion)
+		if e.Step == stepBegun && e.Version != stateVersion {
+			return fmt.Errorf("the state file %s has version %d, and this program reads version %d", f.file.Name(), e.Version, stateVersion)
 		}
-		j.apply(e)
+		f.apply(e)
 		intact += int64(len(line))
 	}
 }
 
-func (j *journal) apply(e entry) {
-	state := j.batches[e.Batch]
+func (f *stateFile) apply(e entry) {
+	state := f.batches[e.Batch]
 	state.step, state.verdicts = e.Step, nil
 	switch e.Step {
 	case stepBegun:
-		j.begun = e
+		f.begun = e
 	case stepAllSent:
-		j.allSent = true
+		f.allSent = true
 	case stepRefused:
-		delete(j.batches, e.Batch)
+		delete(f.batches, e.Batch)
 	case stepSending:
-		j.batches[e.Batch] = batchState{step: e.Step, digest: e.Digest, firstSent: e.Time}
+		f.batches[e.Batch] = batchState{step: e.Step, digest: e.Digest, firstSent: e.Time}
 	case stepAccepted:
 		state.verdicts = e.Verdicts
-		j.batches[e.Batch] = state
+		f.batches[e.Batch] = state
 	case stepFinal:
-		j.settled.add(*e.Verdicts)
-		j.batches[e.Batch] = state
+		f.settled.add(*e.Verdicts)
+		f.batches[e.Batch] = state
 	}
 }
 
 // begin forgets any earlier load, and starts one with keys of its own.
-func (j *journal) begin(path string, options *Options) error {
-	*j = journal{file: j.file, settled: Tally{limit: options.MaxFailures}, begun: entry{
-		Step: stepBegun, Version: journalVersion, Load: rand.Text(), File: path,
+func (f *stateFile) begin(path string, options *Options) error {
+	*f = stateFile{file: f.file, settled: Tally{limit: options.MaxFailures}, begun: entry{
+		Step: stepBegun, Version: stateVersion, Load: rand.Text(), File: path,
 		Cutter: codecs.CutterVersion, BatchBytes: options.BatchBytes, BatchRecords: options.BatchRecords,
 	}}
-	if j.file != nil {
-		if err := j.file.Truncate(0); err != nil {
+	if f.file != nil {
+		if err := f.file.Truncate(0); err != nil {
 			return err
 		}
 	}
-	return j.record(j.begun)
+	return f.record(f.begun)
 }
 
 // record is safe for concurrent use: each line is one write to a file opened for appending.
-func (j *journal) record(e entry) error {
-	if j.file == nil {
+func (f *stateFile) record(e entry) error {
+	if f.file == nil {
 		return nil
 	}
-	if err := json.NewEncoder(j.file).Encode(e); err != nil {
+	if err := json.NewEncoder(f.file).Encode(e); err != nil {
 		return err
 	}
-	return j.file.Sync()
+	return f.file.Sync()
 }
 
-func (j *journal) close() {
-	if j.file != nil {
-		_ = j.file.Close() // every line has been synced
+func (f *stateFile) close() {
+	if f.file != nil {
+		_ = f.file.Close() // every line has been synced
 	}
 }

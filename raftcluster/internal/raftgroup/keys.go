@@ -1,4 +1,4 @@
-package group
+package raftgroup
 
 import "github.com/hashicorp/raft"
 

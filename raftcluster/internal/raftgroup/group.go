@@ -1,5 +1,5 @@
-// Package group runs one replica of one Raft group: its log, its snapshots and its machine.
-package group
+// Package raftgroup runs one replica of one Raft group: its log, its snapshots and its machine.
+package raftgroup
 
 import (
 	"context"

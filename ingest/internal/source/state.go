@@ -60,7 +60,7 @@ type progress struct {
 	LastSetAside string `json:"last_set_aside,omitempty"`
 	Obstacle     string `json:"obstacle,omitempty"`
 
-	version uint64
+	revision uint64
 }
 
 // remembered is the stored form of a file that was left in place.
@@ -69,14 +69,14 @@ type remembered struct {
 	content
 }
 
-// ledger is one stream's share of the control group's store.
-type ledger struct {
+// stateStore is one stream's keys in the control group's store.
+type stateStore struct {
 	cluster *raftcluster.Node
 	key     string
 }
 
-func (s *Sources) ledger(incarnation uint64) ledger {
-	return ledger{s.Cluster, fmt.Sprintf("%s%016x", keyPrefix, incarnation)}
+func (s *Sources) stateStore(incarnation uint64) stateStore {
+	return stateStore{s.Cluster, fmt.Sprintf("%s%016x", keyPrefix, incarnation)}
 }
 
 func checkFormat(format int, err error) error {
@@ -86,36 +86,36 @@ func checkFormat(format int, err error) error {
 	return err
 }
 
-func (l ledger) read() (*progress, error) {
-	item, found := l.cluster.Get(l.key)
+func (s stateStore) read() (*progress, error) {
+	item, found := s.cluster.Get(s.key)
 	if !found {
 		return &progress{Format: formatVersion}, nil
 	}
-	state := &progress{version: item.Version}
+	state := &progress{revision: item.Revision}
 	err := json.Unmarshal(item.Value, state)
 	return state, checkFormat(state.Format, err)
 }
 
 // save fails if another primary has saved since the state was read.
-func (l ledger) save(ctx context.Context, state *progress) error {
+func (s stateStore) save(ctx context.Context, state *progress) error {
 	value, err := json.Marshal(state)
 	if err != nil {
 		return err
 	}
-	item, err := l.cluster.Put(ctx, l.key, value, state.version)
+	item, err := s.cluster.Put(ctx, s.key, value, state.revision)
 	if err == nil {
-		state.version = item.Version
+		state.revision = item.Revision
 	}
 	return err
 }
 
-func (l ledger) fileKey(dir *directory, name string) string {
-	return l.key + "/" + path.Join(dir.path, name)
+func (s stateStore) fileKey(dir *directory, name string) string {
+	return s.key + "/" + path.Join(dir.path, name)
 }
 
 // recall returns nil for a file that is new.
-func (l ledger) recall(dir *directory, name string) (*content, error) {
-	item, found := l.cluster.Get(l.fileKey(dir, name))
+func (s stateStore) recall(dir *directory, name string) (*content, error) {
+	item, found := s.cluster.Get(s.fileKey(dir, name))
 	if !found {
 		return nil, nil
 	}
@@ -124,31 +124,31 @@ func (l ledger) recall(dir *directory, name string) (*content, error) {
 	return &file.content, checkFormat(file.Format, err)
 }
 
-func (l ledger) remember(ctx context.Context, dir *directory, name string, known content) error {
+func (s stateStore) remember(ctx context.Context, dir *directory, name string, known content) error {
 	value, err := json.Marshal(remembered{formatVersion, known})
 	if err != nil {
 		return err
 	}
-	earlier, _ := l.cluster.Get(l.fileKey(dir, name))
-	_, err = l.cluster.Put(ctx, l.fileKey(dir, name), value, earlier.Version)
+	earlier, _ := s.cluster.Get(s.fileKey(dir, name))
+	_, err = s.cluster.Put(ctx, s.fileKey(dir, name), value, earlier.Revision)
 	return err
 }
 
 // makeRoom forgets files that are gone, but only when it must: a directory that
 // is empty for a while, as an unmounted one is, must not have its files loaded again.
-func (l ledger) makeRoom(ctx context.Context, dir *directory, present []listed) error {
-	items := l.cluster.List(keyPrefix)
+func (s stateStore) makeRoom(ctx context.Context, dir *directory, present []listed) error {
+	items := s.cluster.List(keyPrefix)
 	if len(items) < maxRemembered {
 		return nil
 	}
 	needed := make(map[string]bool, len(present))
 	for _, file := range present {
-		needed[l.fileKey(dir, file.name)] = true
+		needed[s.fileKey(dir, file.name)] = true
 	}
 	left := len(items)
 	for _, item := range items {
-		if left > maxRemembered*9/10 && strings.HasPrefix(item.Key, l.key+"/") && !needed[item.Key] {
-			if err := l.cluster.Delete(ctx, item.Key, item.Version); err != nil {
+		if left > maxRemembered*9/10 && strings.HasPrefix(item.Key, s.key+"/") && !needed[item.Key] {
+			if err := s.cluster.Delete(ctx, item.Key, item.Revision); err != nil {
 				return err
 			}
 			left--
@@ -160,8 +160,8 @@ func (l ledger) makeRoom(ctx context.Context, dir *directory, present []listed) 
 	return nil
 }
 
-// sweepLedgers removes what deleted streams have left, each time that it is told to.
-func (s *Sources) sweepLedgers(ctx context.Context, told <-chan struct{}) {
+// sweepStates removes what deleted streams have left, each time that it is told to.
+func (s *Sources) sweepStates(ctx context.Context, told <-chan struct{}) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -173,11 +173,11 @@ func (s *Sources) sweepLedgers(ctx context.Context, told <-chan struct{}) {
 		streams, _, unreadable := s.Catalog.Streams()
 		live := map[string]bool{}
 		for _, each := range streams {
-			live[s.ledger(each.Incarnation).key] = true
+			live[s.stateStore(each.Incarnation).key] = true
 		}
-		keyLength := len(s.ledger(0).key)
+		keyLength := len(s.stateStore(0).key)
 		for _, item := range items {
-			if unreadable == nil && !live[item.Key[:keyLength]] && s.Cluster.Delete(ctx, item.Key, item.Version) != nil {
+			if unreadable == nil && !live[item.Key[:keyLength]] && s.Cluster.Delete(ctx, item.Key, item.Revision) != nil {
 				break // the next sweep finishes it
 			}
 		}

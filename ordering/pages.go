@@ -11,7 +11,8 @@ const (
 	pageRowBytes = 7 << 10
 	pageBytes    = 13568 // what Go allocates for a page
 
-	// maxPagedBytes is far below the size from which a snapshot lends a unit's rows.
+	// Pages are reused, and a snapshot refers to large slices instead of copying them. So only rows far below
+	// that size may live in a page.
 	maxPagedBytes = 512
 
 	sparePageBytes = 256 << 10
@@ -26,26 +27,26 @@ type page struct {
 
 var sparePages = sync.Pool{New: func() any { return new(page) }}
 
-// seats keeps the room's units in order of arrival, which is also the order in
-// which they time out. A unit that leaves keeps its seat until trim or repack.
-type seats struct {
+// unitPages keeps the room's units in order of arrival, which is also the order in
+// which they time out. A unit that leaves keeps its slot until trim or repack.
+type unitPages struct {
 	pages []*page
 	head  int // the oldest unit of the first page
 	// abandoned counts the trimmed pages that a group may still point into.
 	abandoned int
 }
 
-// add returns the seat of a new unit, which holds a copy of the rows.
-func (t *seats) add(r *rows) *unit {
+// add returns a new unit, which holds a copy of the rows.
+func (list *unitPages) add(r *rows) *unit {
 	size := len(r.records)
 	if size > maxPagedBytes {
 		size = 0
 	}
-	last := len(t.pages) - 1
-	if last < 0 || t.pages[last].used == pageUnits || t.pages[last].filled+size > pageRowBytes {
-		t.pages, last = append(t.pages, sparePages.Get().(*page)), last+1
+	last := len(list.pages) - 1
+	if last < 0 || list.pages[last].used == pageUnits || list.pages[last].filled+size > pageRowBytes {
+		list.pages, last = append(list.pages, sparePages.Get().(*page)), last+1
 	}
-	p := t.pages[last]
+	p := list.pages[last]
 	u := &p.units[p.used]
 	p.used++
 	if u.rows = *r; size == 0 {
@@ -58,30 +59,30 @@ func (t *seats) add(r *rows) *unit {
 }
 
 // oldest returns nil if the room is empty. It needs a trim after the last unit that left.
-func (t *seats) oldest() *unit {
-	if len(t.pages) == 0 {
+func (list *unitPages) oldest() *unit {
+	if len(list.pages) == 0 {
 		return nil
 	}
-	return &t.pages[0].units[t.head]
+	return &list.pages[0].units[list.head]
 }
 
-// trim frees the seats before the oldest unit's.
-func (t *seats) trim() {
-	for ; len(t.pages) > 0; t.pages, t.head = t.pages[1:], 0 {
-		p := t.pages[0]
-		for ; t.head < p.used; t.head++ {
-			if p.units[t.head].group != nil {
+// trim frees the slots before the oldest unit's.
+func (list *unitPages) trim() {
+	for ; len(list.pages) > 0; list.pages, list.head = list.pages[1:], 0 {
+		p := list.pages[0]
+		for ; list.head < p.used; list.head++ {
+			if p.units[list.head].group != nil {
 				return
 			}
 		}
-		if t.pages[0] = nil; p.pointedInto() {
-			t.abandoned++
+		if list.pages[0] = nil; p.pointedInto() {
+			list.abandoned++
 		} else {
 			p.used, p.filled = 0, 0
 			sparePages.Put(p)
 		}
 	}
-	*t = seats{}
+	*list = unitPages{}
 }
 
 func (p *page) pointedInto() bool {
@@ -94,9 +95,9 @@ func (p *page) pointedInto() bool {
 }
 
 // all yields the units that are in the room, oldest first.
-func (t *seats) all() iter.Seq[*unit] {
+func (list *unitPages) all() iter.Seq[*unit] {
 	return func(yield func(*unit) bool) {
-		for _, p := range t.pages {
+		for _, p := range list.pages {
 			for i := range p.used {
 				if p.units[i].group != nil && !yield(&p.units[i]) {
 					return
@@ -107,20 +108,20 @@ func (t *seats) all() iter.Seq[*unit] {
 }
 
 // wasteful reports whether a few units that wait long keep many pages in memory.
-func (t *seats) wasteful(waitingBytes int64) bool {
-	return int64(len(t.pages)+t.abandoned)*pageBytes > waitingBytes*5/2+sparePageBytes
+func (list *unitPages) wasteful(waitingBytes int64) bool {
+	return int64(len(list.pages)+list.abandoned)*pageBytes > waitingBytes*5/2+sparePageBytes
 }
 
-// repack moves every unit to a new seat.
-func (t *seats) repack() {
-	old := *t
-	*t = seats{}
+// repack moves every unit to new pages.
+func (list *unitPages) repack() {
+	old := *list
+	*list = unitPages{}
 	for u := range old.all() {
-		t.addUnit(u)
+		list.addUnit(u)
 	}
 }
 
-func (t *seats) addUnit(u *unit) {
-	seat := t.add(&u.rows)
-	seat.ticket = u.ticket
+func (list *unitPages) addUnit(u *unit) {
+	copied := list.add(&u.rows)
+	copied.ticket = u.ticket
 }

@@ -1,4 +1,4 @@
-package group
+package raftgroup
 
 import (
 	"context"
@@ -66,30 +66,30 @@ func (t *raftTransport) peer(id raft.ServerID) (*transport.Peer, error) {
 	return nil, errNoSuchPeer
 }
 
-func (t *raftTransport) call(ctx context.Context, id raft.ServerID, lane transport.Lane, method transport.Method, parts ...[]byte) ([]byte, error) {
+func (t *raftTransport) call(ctx context.Context, id raft.ServerID, traffic transport.Traffic, method transport.Method, parts ...[]byte) ([]byte, error) {
 	peer, err := t.peer(id)
 	if err != nil {
 		return nil, err
 	}
 	timeout := urgentTimeout
-	if lane == transport.Entries {
+	if traffic == transport.Entries {
 		timeout = appendTimeout
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	return peer.Call(ctx, lane, method, t.group.config.Number, parts...)
+	return peer.Call(ctx, traffic, method, t.group.config.Number, parts...)
 }
 
 // AppendEntries keeps trying while a follower is away. Raft would back off for up to ten
 // seconds, and the follower would come back to that long a wait.
 func (t *raftTransport) AppendEntries(id raft.ServerID, _ raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
-	lane, parts := transport.Entries, encodeAppend(request)
+	traffic, parts := transport.Entries, encodeAppend(request)
 	if isHeartbeat(request) {
-		lane = transport.Urgent
+		traffic = transport.Urgent
 	}
-	body, err := t.call(t.group.ctx, id, lane, transport.MethodAppend, parts...)
-	for err != nil && lane == transport.Entries && t.pauseForResend(id, request.Term) {
-		body, err = t.call(t.group.ctx, id, lane, transport.MethodAppend, parts...)
+	body, err := t.call(t.group.ctx, id, traffic, transport.MethodAppend, parts...)
+	for err != nil && traffic == transport.Entries && t.pauseForResend(id, request.Term) {
+		body, err = t.call(t.group.ctx, id, traffic, transport.MethodAppend, parts...)
 	}
 	if err != nil {
 		return err

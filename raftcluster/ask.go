@@ -10,23 +10,23 @@ import (
 )
 
 const (
-	actionSync    = "sync"
-	actionWrite   = "write"
-	actionAdmit   = "admit"
-	actionSeat    = "seat"
-	actionDrain   = "drain"
-	actionUndrain = "undrain"
-	actionRemove  = "remove"
+	actionSync      = "sync"
+	actionWrite     = "write"
+	actionAdmit     = "admit"
+	actionMakeVoter = "seat" // the value is part of the protocol
+	actionDrain     = "drain"
+	actionUndrain   = "undrain"
+	actionRemove    = "remove"
 )
 
-// order is a request to the coordinator. Each may be sent twice.
-type order struct {
-	Action    string             `json:"action"`
-	Write     *write             `json:"write,omitempty"`
-	IfVersion uint64             `json:"if_version,omitempty"`
-	Applicant *transport.Contact `json:"applicant,omitempty"`
-	Identity  string             `json:"identity,omitempty"`
-	Group     int                `json:"group,omitempty"`
+// question is a request to the coordinator. Each may be sent twice.
+type question struct {
+	Action     string             `json:"action"`
+	Write      *write             `json:"write,omitempty"`
+	IfRevision uint64             `json:"if_version,omitempty"`
+	Applicant  *transport.Contact `json:"applicant,omitempty"`
+	Identity   string             `json:"identity,omitempty"`
+	Group      int                `json:"group,omitempty"`
 }
 
 type answer struct {
@@ -36,11 +36,11 @@ type answer struct {
 	Layout   *layout.Layout `json:"layout"`
 }
 
-func (n *Node) order(ctx context.Context, o order) (answer, error) {
+func (n *Node) askCoordinator(ctx context.Context, q question) (answer, error) {
 	if err := n.awaitFounding(ctx); err != nil {
 		return answer{}, err
 	}
-	body, err := json.Marshal(o)
+	body, err := json.Marshal(q)
 	if err == nil {
 		body, err = n.callOwner(ctx, n.slots[layout.Control], body)
 	}
