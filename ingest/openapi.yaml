@@ -205,7 +205,7 @@ paths:
       tags: [Streams]
       x-role: admin
       summary: Make or change a stream
-      description: The definition is checked against the live table. A change of table, routing or group is a 409.
+      description: The definition is checked against the live table. A change of table, routing or group is a 409, and so is a setting that some node is too old for.
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Definition"}}}
