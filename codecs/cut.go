@@ -18,6 +18,7 @@ const (
 	// Version 1 cuts a tab-separated file at tabs only, and does not tell the decoder what it found in a CSV.
 	CutterVersion = 2
 
+	// DefaultChunkBytes and DefaultChunkRecords bound a chunk unless CutOptions say otherwise.
 	DefaultChunkBytes   = 2 << 20
 	DefaultChunkRecords = 10_000
 )
