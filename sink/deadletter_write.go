@@ -31,7 +31,7 @@ type DeadLetter struct {
 
 // WriteDeadLetters stores letters, making the table if it is missing. Like Write, it retries until all are stored
 // or ctx ends, and one id must always come with the same letters. It never calls Settle.
-func (w *Writer) WriteDeadLetters(ctx context.Context, id FlushID, letters []DeadLetter, owner Owner) error {
+func (w *Writer) WriteDeadLetters(ctx context.Context, id FlushID, table string, letters []DeadLetter, owner Owner) error {
 	flush := Flush{ID: id, Table: w.config.DeadLetterTable, Schema: letterSchema}
 	builder := kudu.NewRowBuilder(letterSchema)
 	for i := range letters {

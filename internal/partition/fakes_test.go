@@ -224,7 +224,7 @@ func (k *fakeKudu) apply(id sink.FlushID, rows []testRow) sink.Verdicts {
 	return verdicts
 }
 
-func (k *fakeKudu) WriteDeadLetters(ctx context.Context, id sink.FlushID, letters []sink.DeadLetter, _ sink.Owner) error {
+func (k *fakeKudu) WriteDeadLetters(ctx context.Context, id sink.FlushID, _ string, letters []sink.DeadLetter, _ sink.Owner) error {
 	if err := k.steps.await(ctx, fmt.Sprint("letters ", letters[0].Stream, " ", id.Partition)); err != nil {
 		return err
 	}

@@ -103,19 +103,20 @@ func (s *ownedStream) writeRows(flush sink.Flush, open journal.Flush, rows iter.
 
 func (s *ownedStream) startLetters() {
 	open, letters := s.state.OpenLetters()
+	_, definition := s.state.Settings()
 	s.letters.started = open.Number
 	id, listener := s.flushID(open), flushListener{stream: s, state: &s.letters, number: open.Number}
-	s.owner.background.Go(func() { listener.report(s.writeLetters(id, letters, listener)) })
+	s.owner.background.Go(func() { listener.report(s.writeLetters(id, definition.Table, letters, listener)) })
 }
 
-func (s *ownedStream) writeLetters(id sink.FlushID, letters []journal.Letter, listener flushListener) (err error) {
+func (s *ownedStream) writeLetters(id sink.FlushID, table string, letters []journal.Letter, listener flushListener) (err error) {
 	described := make([]sink.DeadLetter, len(letters))
 	for i := range letters {
 		if described[i], err = s.describe(&letters[i]); err != nil {
 			return err
 		}
 	}
-	if err := s.owner.host.Writer.WriteDeadLetters(s.ctx, id, described, listener); err != nil {
+	if err := s.owner.host.Writer.WriteDeadLetters(s.ctx, id, table, described, listener); err != nil {
 		return err
 	}
 	listener.log(&journal.Done{Letters: true, Number: id.Number})
