@@ -29,6 +29,7 @@ func TestMain(m *testing.M) { os.Exit(gatewaytest.Main(m)) }
 type user struct {
 	*testing.T
 	dir, stdin string
+	terminal   *os.File // if set, the input in place of stdin
 	env        []string
 	name       string // of the test's table and stream
 }
@@ -82,6 +83,9 @@ func (u *user) start(args ...string) *running {
 	}
 	cmd := exec.Command(gatewaytest.Binary(u), args...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = u.dir, u.env, strings.NewReader(u.stdin), &r.stdout, &r.stderr
+	if u.terminal != nil {
+		cmd.Stdin = u.terminal
+	}
 	var err error
 	if r.Process, err = child.Start(cmd); err != nil {
 		u.Fatal(err)

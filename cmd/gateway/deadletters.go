@@ -116,9 +116,13 @@ func (r *remote) deadLettersReplay() *cobra.Command {
 
 func (r *remote) deadLettersPurge() *cobra.Command {
 	var filter client.DeadLetterFilter
+	var yes bool
 	command := &cobra.Command{
-		Use: "purge STREAM", Short: "Delete dead letters for good: all the stream's, or those chosen", Args: argumentCount(1, 1),
+		Use: "purge STREAM", Short: "Delete dead letters for good: those chosen or, once confirmed, all the stream's", Args: argumentCount(1, 1),
 		RunE: r.run(func(ctx context.Context, args []string) error {
+			if filter.ChoosesAll() && !yes && !confirmed(ctx, fmt.Sprintf("Delete every dead letter of %q for good?", args[0])) {
+				return errors.New("nothing was purged; to delete all of the stream's dead letters add --yes, or choose some with a filter such as --code")
+			}
 			purged, err := r.PurgeDeadLetters(ctx, args[0], filter)
 			if err != nil {
 				return err
@@ -126,6 +130,7 @@ func (r *remote) deadLettersPurge() *cobra.Command {
 			return show(&r.printer, purged, func() { r.linef("Purged %s.", countOf(purged.Purged, "dead letter")) })
 		}),
 	}
+	command.Flags().BoolVar(&yes, "yes", false, "with no filter, delete all without asking")
 	addDeadLetterFilter(command, &filter)
 	return command
 }

@@ -138,7 +138,7 @@ func TestDeadLettersAreListedReplayedAndPurged(t *testing.T) {
 	u.sees(u.fails("1 record failed", "dead-letters", "replay", u.name), "invalid_value", "1 written")
 	u.kuduHas("(int64 id=1)", "(int64 id=2)")
 	u.sees(u.ok("dead-letters", "purge", u.name, "--code", "not_found"), "Purged 0 dead letters")
-	u.sees(u.ok("dead-letters", "purge", u.name), "Purged 1 dead letter.")
+	u.sees(u.ok("dead-letters", "purge", u.name, "--yes"), "Purged 1 dead letter.")
 	if left := listed(); len(left) != 0 {
 		t.Errorf("left after the purge: %+v", left)
 	}

@@ -78,6 +78,9 @@ type DeadLetterFilter struct {
 	After        string // the previous page's Next
 }
 
+// ChoosesAll reports whether the filter leaves no dead letter out.
+func (f DeadLetterFilter) ChoosesAll() bool { return f.query().Encode() == "" }
+
 func (f DeadLetterFilter) query() url.Values {
 	query := parameters("code", f.Code, "batch", f.Batch, "since", timeText(f.Since), "until", timeText(f.Until),
 		"limit", limitText(f.Limit), "after", f.After)
