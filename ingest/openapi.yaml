@@ -826,7 +826,7 @@ components:
     operation:
       name: operation
       in: query
-      description: Use this operation in place of the stream's.
+      description: Use this operation in place of the stream's. A token without the admin role needs it in the stream's allow_operations.
       schema: {$ref: "#/components/schemas/Operation"}
     results:
       name: results
@@ -995,6 +995,10 @@ components:
         status: {$ref: "#/components/schemas/StreamStatus", description: Ignored in a request.}
         table: {type: string, minLength: 1, description: The Kudu table. Fixed for the stream's life.}
         operation: {$ref: "#/components/schemas/Operation", default: insert, description: What each record does to the table.}
+        allow_operations:
+          type: array
+          items: {$ref: "#/components/schemas/Operation"}
+          description: What a write token may choose with ?operation=, besides the stream's own. Needs format version 2.
         operation_field: {type: string, description: "The field that holds each record's operation, by name or as c, r, u or d."}
         envelope: {type: string, enum: [debezium], description: The records are change events.}
         records_path: {type: string, description: Where the records are inside a JSON body.}

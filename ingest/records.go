@@ -56,6 +56,9 @@ func statusOf(answer intake.Answer) int {
 }
 
 func (s *Server) receiveAndWrite(r *request, write *intake.Request) (intake.Answer, error) {
+	if err := s.checkOperation(r, write.Operation); err != nil {
+		return intake.Answer{}, err
+	}
 	b, err := s.readBody(r, s.config.Settings.MaxBody, s.config.Settings.MaxInflated)
 	defer b.release()
 	if err != nil {

@@ -48,7 +48,7 @@ A file that has been loaded is not sent again unless it changes.`,
 	flags.BoolVar(&c.inOrder, "in-order", false, "send one batch at a time, so that records arrive in the file's order")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "have the gateway check every record, and write none")
 	flags.StringArrayVar(&c.attributes, "attr", nil, "a request attribute, as `name=value`; may be repeated")
-	flags.StringVar(&o.Operation, "operation", "", "in place of the stream's, such as upsert")
+	flags.StringVar(&o.Operation, "operation", "", "in place of the stream's, such as upsert; a write token needs it in allow_operations")
 	flags.StringVar(&o.ContentType, "content-type", "", `such as "text/csv; charset=euc-kr" (default: by extension or first bytes)`)
 	flags.IntVar(&o.BatchRecords, "batch-records", codecs.DefaultChunkRecords, "end a batch at this many records")
 	flags.Var(&c.batchBytes, "batch-bytes", "end a batch at this size")

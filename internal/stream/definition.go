@@ -49,6 +49,7 @@ const (
 type Definition struct {
 	Table           string            `json:"table"`
 	Operation       string            `json:"operation"`
+	AllowOperations []string          `json:"allow_operations,omitempty"`
 	OperationField  string            `json:"operation_field,omitempty"`
 	Envelope        string            `json:"envelope,omitempty"`
 	RecordsPath     string            `json:"records_path,omitempty"`
@@ -196,6 +197,11 @@ func (s *Source) UnmarshalJSON(data []byte) error {
 	type plain Source
 	*s = Source{Pattern: "*", Every: Duration(5 * time.Second), MinAge: Duration(10 * time.Second), After: Keep}
 	return decodeSection("source", data, (*plain)(s))
+}
+
+// Allows reports whether a writer may choose an operation for a request.
+func (d *Definition) Allows(operation string) bool {
+	return operation == d.Operation || slices.Contains(d.AllowOperations, operation)
 }
 
 // Group returns the template that names a record's order group or counter.

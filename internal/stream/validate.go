@@ -46,6 +46,15 @@ func OneOf(setting, value string, allowed ...string) error {
 	return fmt.Errorf("%s is %q; it must be one of %s", setting, value, strings.Join(allowed, ", "))
 }
 
+func eachOneOf(setting string, values []string, allowed ...string) error {
+	for _, value := range values {
+		if err := OneOf("an entry of "+setting, value, allowed...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func require(holds bool, rule string) error {
 	if holds {
 		return nil
@@ -71,6 +80,7 @@ func (d *Definition) validateInput() error {
 	registryIsURL := err == nil && registry.Host != "" && (registry.Scheme == "http" || registry.Scheme == "https")
 	return cmp.Or(
 		OneOf("operation", d.Operation, Operations...),
+		eachOneOf("allow_operations", d.AllowOperations, Operations...),
 		OneOf("envelope", cmp.Or(d.Envelope, Debezium), Debezium),
 		require(d.Envelope == "" || d.OperationField == "", "envelope and operation_field both choose the operation: keep one"),
 		OneOf("on_invalid", d.OnInvalid, DeadLetter, Reject),

@@ -9,6 +9,7 @@ var laterSettings = []struct {
 	used    func(*Definition) bool
 }{
 	{"csv.quote", 2, func(d *Definition) bool { return d.CSV.Quote != "" }},
+	{"allow_operations", 2, func(d *Definition) bool { return len(d.AllowOperations) > 0 }},
 }
 
 // Needs returns the lowest format version that has all of the definition, and the settings that ask for it.

@@ -67,4 +67,8 @@ func TestDefaultsAreStoredAsVersion1StoresThem(t *testing.T) {
 	if version, settings := definition.Needs(); version != 2 || !slices.Equal(settings, []string{"csv.quote"}) {
 		t.Errorf("csv.quote needs version %d, for %v", version, settings)
 	}
+	definition.CSV.Quote, definition.AllowOperations = "", []string{"delete"}
+	if version, settings := definition.Needs(); version != 2 || !slices.Equal(settings, []string{"allow_operations"}) {
+		t.Errorf("allow_operations needs version %d, for %v", version, settings)
+	}
 }
