@@ -86,7 +86,7 @@ func (d *Definition) validateInput() error {
 		OneOf("on_invalid", d.OnInvalid, DeadLetter, Reject),
 		OneOf("unknown_fields", d.UnknownFields, Fail, Ignore, AddColumns),
 		OneOf("timestamps.unit", cmp.Or(d.Timestamps.Unit, "s"), "s", "ms", "us", "ns"),
-		require(d.CSV.Quote == "" || d.CSV.Quote == None, "csv.quote can only be none; leave it out for double quotes"),
+		OneOf("csv.quote", cmp.Or(d.CSV.Quote, None), None),
 		OneOf("idempotency", d.Idempotency, Header, BodyHash),
 		require(d.SchemaRegistry == "" || registryIsURL, "schema_registry must be an http:// or https:// URL"),
 		require(d.DedupeWindow >= Duration(time.Second), "dedupe_window must be at least 1s"),
