@@ -75,11 +75,13 @@ func (s *stall) end() {
 // explained is a cause whose text is already a reason to show.
 type explained struct{ error }
 
+func (e explained) Unwrap() error { return e.error }
+
 func (s *stall) explain(cause error) string {
 	var ready explained
 	switch {
 	case errors.As(cause, &ready):
-		return ready.Error()
+		return plainWords.Replace(ready.Error())
 	case errors.Is(cause, kudu.ErrTableNotFound):
 		return fmt.Sprintf("table %q does not exist: its records stay queued until it is made again", s.table)
 	case errors.Is(cause, kudu.ErrNoTablet):
