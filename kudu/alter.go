@@ -3,6 +3,8 @@ package kudu
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math"
 
 	"github.com/kudugateway/kudu-gateway/kudu/internal/partition"
 	"github.com/kudugateway/kudu-gateway/kudu/internal/pb"
@@ -77,6 +79,18 @@ func (a *alteration) bounds(r Range) (*pb.AlterRequest_Range, error) {
 func RenameTable(name string) Change {
 	return Change{func(a *alteration) error {
 		a.request.NewName = &name
+		return nil
+	}}
+}
+
+// SetReplicas changes how many replicas each tablet has. Kudu makes or removes them after AlterTable has returned.
+// Kudu before 1.16 ignores this change.
+func SetReplicas(count int) Change {
+	return Change{func(a *alteration) error {
+		if count < 1 || count > math.MaxInt32 {
+			return fmt.Errorf("kudu: a table cannot have %d replicas", count)
+		}
+		a.request.Replicas = new(int32(count))
 		return nil
 	}}
 }

@@ -49,6 +49,7 @@ type Client struct {
 
 	leader   atomic.Pointer[string] // the leading master's address, if known
 	features sync.Map               // the pb.MasterFeature values that the cluster is known to have
+	doubted  sync.Map               // the connections that dropIfSilent is trying
 	observed atomic.Uint64          // the latest Kudu timestamp of a write, which scans must not precede
 	requests *requestTracker
 }
@@ -118,6 +119,14 @@ func (c *Client) ListTables(ctx context.Context) ([]string, error) {
 	}
 	slices.Sort(names)
 	return names, nil
+}
+
+// UsesHiveMetastore reports whether the cluster keeps its tables in a Hive Metastore, so that a new table's name
+// must have the form database.table.
+func (c *Client) UsesHiveMetastore(ctx context.Context) (bool, error) {
+	var response pb.ConnectResponse
+	err := c.askMaster(ctx, masterCall{method: "ConnectToMaster", request: &pb.Empty{}}, &response)
+	return response.GetHiveMetastore() != nil, err
 }
 
 func (c *Client) observe(timestamp uint64) {

@@ -3,6 +3,7 @@ package kudu
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"google.golang.org/protobuf/proto"
@@ -74,12 +75,26 @@ func (c *Client) callMaster(ctx context.Context, address string, call masterCall
 		Service: masterService, Method: call.method, Request: call.request, Features: call.features, Timeout: c.config.AttemptTimeout,
 	}, response)
 	if err != nil {
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			go c.dropIfSilent(conn)
+		}
 		return callFailure(server, err)
 	}
 	if e := response.GetError(); e != nil {
 		return masterFailure(server, e)
 	}
 	return nil
+}
+
+// dropIfSilent makes a call that waits its full time, which ends a connection whose peer is gone. Callers with
+// shorter deadlines leave it open for one another's sake.
+func (c *Client) dropIfSilent(conn *rpc.Conn) {
+	if _, underWay := c.doubted.LoadOrStore(conn, true); underWay {
+		return
+	}
+	defer c.doubted.Delete(conn)
+	ping := &rpc.Call{Service: masterService, Method: "Ping", Request: &pb.Empty{}, Timeout: c.config.AttemptTimeout}
+	_, _ = conn.Call(context.Background(), ping, new(pb.MasterResponse))
 }
 
 // findLeader asks all masters at once, so that one that hangs delays nothing.

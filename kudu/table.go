@@ -3,13 +3,13 @@ package kudu
 import (
 	"context"
 	"fmt"
-	"math"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/kudugateway/kudu-gateway/kudu/internal/partition"
 	"github.com/kudugateway/kudu-gateway/kudu/internal/pb"
 )
 
@@ -20,24 +20,76 @@ type Table struct {
 	name, id   string
 	schema     *Schema
 	wireSchema []byte
+	replicas   int
 
 	token      atomic.Pointer[pb.SignedToken] // authorizes calls to tablet servers
 	located    atomic.Pointer[locations]
 	relocating chan struct{} // a lock that can be waited for with a context
 }
 
-type locations struct {
-	*partition.Map
-	askedAt time.Time
-}
-
-// OpenTable asks the master for the table's current schema.
+// OpenTable asks the master for the table's current schema. A soft-deleted table is not found.
 func (c *Client) OpenTable(ctx context.Context, name string) (*Table, error) {
-	var response pb.SchemaResponse
-	if err := c.askMaster(ctx, schemaCall(&pb.TableRef{Name: &name}), &response); err != nil {
+	var schema pb.SchemaResponse
+	if err := c.askMaster(ctx, schemaCall(&pb.TableRef{Name: &name}), &schema); err != nil {
 		return nil, err
 	}
-	return c.newTable(&response)
+	if err := c.confirmListed(ctx, &schema); err != nil {
+		return nil, err
+	}
+	return c.newTable(&schema)
+}
+
+// Reopen is OpenTable for t's name, which may now be another table's. The result shows every change that had
+// returned before the call, to ranges too. It takes one round trip, and a write after it needs no other.
+//
+// Tablet servers take writes for a dropped table or range until they have deleted it, so only this shows the drop.
+func (t *Table) Reopen(ctx context.Context) (*Table, error) {
+	ctx, cancel := t.client.limit(ctx)
+	defer cancel()
+	var (
+		c, askedAt = t.client, time.Now()
+		calls      sync.WaitGroup
+		schema     pb.SchemaResponse
+		listed     bool
+		tablets    pb.LocationsResponse
+		locateErr  error
+	)
+	// These two are guesses that the name is still t's. If one fails, it is asked again below or at the first write.
+	calls.Go(func() { listed, _ = c.isListed(ctx, t.name, t.id) })
+	calls.Go(func() { locateErr = c.askOnce(ctx, locationsCall(t.id), &tablets) })
+	err := c.askMaster(ctx, schemaCall(&pb.TableRef{Name: &t.name}), &schema)
+	calls.Wait()
+	same := schema.GetTableId() == t.id
+	if err == nil && (!same || !listed) {
+		err = c.confirmListed(ctx, &schema)
+	}
+	if err != nil {
+		return nil, err
+	}
+	next, err := c.newTable(&schema)
+	switch {
+	case err != nil || !same:
+	case locateErr == nil:
+		_ = next.setLocations(&schema, &tablets, askedAt) // without any, the first write asks again
+	case tablets.GetError().GetCode() == pb.MasterError_TABLET_NOT_RUNNING:
+		next.inheritLocations(ctx, t)
+	}
+	return next, err
+}
+
+// confirmListed fails for a soft-deleted table, which the master describes like any other but does not list.
+func (c *Client) confirmListed(ctx context.Context, table *pb.SchemaResponse) error {
+	listed, err := c.isListed(ctx, table.GetTableName(), table.GetTableId())
+	if err == nil && !listed {
+		return &failure{kind: ErrTableNotFound, cause: fmt.Errorf("table %q is soft-deleted, or was just dropped", table.GetTableName())}
+	}
+	return err
+}
+
+func (c *Client) isListed(ctx context.Context, name, id string) (bool, error) {
+	var response pb.ListResponse
+	err := c.askMaster(ctx, masterCall{method: "ListTables", request: &pb.ListRequest{NamePart: &name}}, &response)
+	return err == nil && slices.ContainsFunc(response.GetTables(), func(table *pb.TableRef) bool { return table.GetId() == id }), err
 }
 
 func schemaCall(table *pb.TableRef) masterCall {
@@ -49,7 +101,10 @@ func (c *Client) newTable(response *pb.SchemaResponse) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{client: c, name: response.GetTableName(), id: response.GetTableId(), schema: schema, relocating: make(chan struct{}, 1)}
+	t := &Table{
+		client: c, name: response.GetTableName(), id: response.GetTableId(), schema: schema,
+		replicas: int(response.GetReplicas()), relocating: make(chan struct{}, 1),
+	}
 	t.token.Store(response.GetAuthorizationToken())
 	t.wireSchema, err = proto.Marshal(schema.toWire((*Column).layoutOnly))
 	return t, err
@@ -64,41 +119,5 @@ func (t *Table) ID() string { return t.id }
 // Schema returns the columns that the table had when it was opened.
 func (t *Table) Schema() *Schema { return t.schema }
 
-// locate returns locations that the master was asked for after the given time, with retries.
-func (t *Table) locate(ctx context.Context, after time.Time) (*locations, error) {
-	if known := t.located.Load(); known != nil && known.askedAt.After(after) {
-		return known, nil
-	}
-	err := t.client.retry(ctx, repeatable, func(ctx context.Context) error { return t.relocate(ctx, after) })
-	return t.located.Load(), err
-}
-
-// relocate makes one attempt to renew the locations and the token, unless another caller has since the given time.
-func (t *Table) relocate(ctx context.Context, after time.Time) error {
-	select {
-	case t.relocating <- struct{}{}:
-		defer func() { <-t.relocating }()
-	case <-ctx.Done():
-		return &failure{cause: fmt.Errorf("waiting for the master: %w", ctx.Err()), retry: retryUnreachable}
-	}
-	if known := t.located.Load(); known != nil && known.askedAt.After(after) {
-		return nil
-	}
-	askedAt, table := time.Now(), &pb.TableRef{Id: &t.id}
-	var schema pb.SchemaResponse
-	if err := t.client.askOnce(ctx, schemaCall(table), &schema); err != nil {
-		return err
-	}
-	t.token.Store(schema.GetAuthorizationToken())
-	var tablets pb.LocationsResponse
-	request := &pb.LocationsRequest{Table: table, Limit: new(uint32(math.MaxInt32)), InternServers: new(true)}
-	if err := t.client.askOnce(ctx, masterCall{method: "GetTableLocations", request: request}, &tablets); err != nil {
-		return err
-	}
-	m, err := partition.NewMap(&schema, &tablets)
-	if err != nil {
-		return &failure{cause: err, retry: retryMoved}
-	}
-	t.located.Store(&locations{m, askedAt})
-	return nil
-}
+// Replicas returns how many replicas each tablet was meant to have when the table was opened.
+func (t *Table) Replicas() int { return t.replicas }

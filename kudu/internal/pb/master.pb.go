@@ -151,6 +151,7 @@ const (
 	MasterError_NOT_INITIALIZED             MasterError_Code = 6
 	MasterError_NOT_THE_LEADER              MasterError_Code = 7
 	MasterError_REPLICATION_FACTOR_TOO_HIGH MasterError_Code = 8
+	MasterError_TABLET_NOT_RUNNING          MasterError_Code = 9
 )
 
 // Enum value maps for MasterError_Code.
@@ -162,6 +163,7 @@ var (
 		6: "NOT_INITIALIZED",
 		7: "NOT_THE_LEADER",
 		8: "REPLICATION_FACTOR_TOO_HIGH",
+		9: "TABLET_NOT_RUNNING",
 	}
 	MasterError_Code_value = map[string]int32{
 		"UNKNOWN":                     1,
@@ -170,6 +172,7 @@ var (
 		"NOT_INITIALIZED":             6,
 		"NOT_THE_LEADER":              7,
 		"REPLICATION_FACTOR_TOO_HIGH": 8,
+		"TABLET_NOT_RUNNING":          9,
 	}
 )
 
@@ -272,7 +275,7 @@ func (x *AlterRequest_Kind) UnmarshalJSON(b []byte) error {
 
 // Deprecated: Use AlterRequest_Kind.Descriptor instead.
 func (AlterRequest_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{12, 0}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{14, 0}
 }
 
 type MasterError struct {
@@ -378,6 +381,7 @@ type ConnectResponse struct {
 	Role                *Role                  `protobuf:"varint,2,opt,name=role,enum=kudugateway.kudu.Role" json:"role,omitempty"`
 	CaCertificates      [][]byte               `protobuf:"bytes,3,rep,name=ca_certificates,json=caCertificates" json:"ca_certificates,omitempty"`
 	AuthenticationToken *SignedToken           `protobuf:"bytes,4,opt,name=authentication_token,json=authenticationToken" json:"authentication_token,omitempty"`
+	HiveMetastore       *Empty                 `protobuf:"bytes,6,opt,name=hive_metastore,json=hiveMetastore" json:"hive_metastore,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -436,6 +440,13 @@ func (x *ConnectResponse) GetCaCertificates() [][]byte {
 func (x *ConnectResponse) GetAuthenticationToken() *SignedToken {
 	if x != nil {
 		return x.AuthenticationToken
+	}
+	return nil
+}
+
+func (x *ConnectResponse) GetHiveMetastore() *Empty {
+	if x != nil {
+		return x.HiveMetastore
 	}
 	return nil
 }
@@ -593,6 +604,7 @@ type SchemaResponse struct {
 	state              protoimpl.MessageState `protogen:"open.v1"`
 	Error              *MasterError           `protobuf:"bytes,1,opt,name=error" json:"error,omitempty"`
 	Schema             *Schema                `protobuf:"bytes,2,opt,name=schema" json:"schema,omitempty"`
+	Replicas           *int32                 `protobuf:"varint,3,opt,name=replicas" json:"replicas,omitempty"`
 	TableId            *string                `protobuf:"bytes,4,opt,name=table_id,json=tableId" json:"table_id,omitempty"`
 	Partitioning       *Partitioning          `protobuf:"bytes,5,opt,name=partitioning" json:"partitioning,omitempty"`
 	TableName          *string                `protobuf:"bytes,7,opt,name=table_name,json=tableName" json:"table_name,omitempty"`
@@ -643,6 +655,13 @@ func (x *SchemaResponse) GetSchema() *Schema {
 		return x.Schema
 	}
 	return nil
+}
+
+func (x *SchemaResponse) GetReplicas() int32 {
+	if x != nil && x.Replicas != nil {
+		return *x.Replicas
+	}
+	return 0
 }
 
 func (x *SchemaResponse) GetTableId() string {
@@ -733,6 +752,59 @@ func (x *LocationsRequest) GetInternServers() bool {
 	return false
 }
 
+type TabletsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Ids           []string               `protobuf:"bytes,1,rep,name=ids" json:"ids,omitempty"`
+	InternServers *bool                  `protobuf:"varint,3,opt,name=intern_servers,json=internServers" json:"intern_servers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TabletsRequest) Reset() {
+	*x = TabletsRequest{}
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TabletsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TabletsRequest) ProtoMessage() {}
+
+func (x *TabletsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TabletsRequest.ProtoReflect.Descriptor instead.
+func (*TabletsRequest) Descriptor() ([]byte, []int) {
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *TabletsRequest) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
+func (x *TabletsRequest) GetInternServers() bool {
+	if x != nil && x.InternServers != nil {
+		return *x.InternServers
+	}
+	return false
+}
+
+// For GetTableLocations, and for GetTabletLocations, which leaves out the tablets that are not running.
 type LocationsResponse struct {
 	state         protoimpl.MessageState      `protogen:"open.v1"`
 	Error         *MasterError                `protobuf:"bytes,1,opt,name=error" json:"error,omitempty"`
@@ -744,7 +816,7 @@ type LocationsResponse struct {
 
 func (x *LocationsResponse) Reset() {
 	*x = LocationsResponse{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[8]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -756,7 +828,7 @@ func (x *LocationsResponse) String() string {
 func (*LocationsResponse) ProtoMessage() {}
 
 func (x *LocationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[8]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -769,7 +841,7 @@ func (x *LocationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocationsResponse.ProtoReflect.Descriptor instead.
 func (*LocationsResponse) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{8}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LocationsResponse) GetError() *MasterError {
@@ -793,6 +865,50 @@ func (x *LocationsResponse) GetServers() []*LocationsResponse_Server {
 	return nil
 }
 
+type ListRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	NamePart      *string                `protobuf:"bytes,1,opt,name=name_part,json=namePart" json:"name_part,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListRequest) Reset() {
+	*x = ListRequest{}
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListRequest) ProtoMessage() {}
+
+func (x *ListRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
+func (*ListRequest) Descriptor() ([]byte, []int) {
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ListRequest) GetNamePart() string {
+	if x != nil && x.NamePart != nil {
+		return *x.NamePart
+	}
+	return ""
+}
+
 type ListResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Error         *MasterError           `protobuf:"bytes,1,opt,name=error" json:"error,omitempty"`
@@ -803,7 +919,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[9]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -815,7 +931,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[9]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -828,7 +944,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{9}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListResponse) GetError() *MasterError {
@@ -858,7 +974,7 @@ type CreateRequest struct {
 
 func (x *CreateRequest) Reset() {
 	*x = CreateRequest{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[10]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -870,7 +986,7 @@ func (x *CreateRequest) String() string {
 func (*CreateRequest) ProtoMessage() {}
 
 func (x *CreateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[10]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -883,7 +999,7 @@ func (x *CreateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateRequest.ProtoReflect.Descriptor instead.
 func (*CreateRequest) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{10}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CreateRequest) GetName() string {
@@ -931,7 +1047,7 @@ type CreateResponse struct {
 
 func (x *CreateResponse) Reset() {
 	*x = CreateResponse{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[11]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -943,7 +1059,7 @@ func (x *CreateResponse) String() string {
 func (*CreateResponse) ProtoMessage() {}
 
 func (x *CreateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[11]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -956,7 +1072,7 @@ func (x *CreateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateResponse.ProtoReflect.Descriptor instead.
 func (*CreateResponse) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{11}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CreateResponse) GetError() *MasterError {
@@ -979,13 +1095,14 @@ type AlterRequest struct {
 	Steps         []*AlterRequest_Step   `protobuf:"bytes,2,rep,name=steps" json:"steps,omitempty"`
 	NewName       *string                `protobuf:"bytes,3,opt,name=new_name,json=newName" json:"new_name,omitempty"`
 	Schema        *Schema                `protobuf:"bytes,4,opt,name=schema" json:"schema,omitempty"`
+	Replicas      *int32                 `protobuf:"varint,11,opt,name=replicas" json:"replicas,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AlterRequest) Reset() {
 	*x = AlterRequest{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[12]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1114,7 @@ func (x *AlterRequest) String() string {
 func (*AlterRequest) ProtoMessage() {}
 
 func (x *AlterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[12]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1127,7 @@ func (x *AlterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlterRequest.ProtoReflect.Descriptor instead.
 func (*AlterRequest) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{12}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AlterRequest) GetTable() *TableRef {
@@ -1041,6 +1158,13 @@ func (x *AlterRequest) GetSchema() *Schema {
 	return nil
 }
 
+func (x *AlterRequest) GetReplicas() int32 {
+	if x != nil && x.Replicas != nil {
+		return *x.Replicas
+	}
+	return 0
+}
+
 type LocationsResponse_Partition struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Buckets       []int32                `protobuf:"varint,1,rep,packed,name=buckets" json:"buckets,omitempty"`
@@ -1052,7 +1176,7 @@ type LocationsResponse_Partition struct {
 
 func (x *LocationsResponse_Partition) Reset() {
 	*x = LocationsResponse_Partition{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[13]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1064,7 +1188,7 @@ func (x *LocationsResponse_Partition) String() string {
 func (*LocationsResponse_Partition) ProtoMessage() {}
 
 func (x *LocationsResponse_Partition) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[13]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1077,7 +1201,7 @@ func (x *LocationsResponse_Partition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocationsResponse_Partition.ProtoReflect.Descriptor instead.
 func (*LocationsResponse_Partition) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{8, 0}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{9, 0}
 }
 
 func (x *LocationsResponse_Partition) GetBuckets() []int32 {
@@ -1111,7 +1235,7 @@ type LocationsResponse_Replica struct {
 
 func (x *LocationsResponse_Replica) Reset() {
 	*x = LocationsResponse_Replica{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[14]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1123,7 +1247,7 @@ func (x *LocationsResponse_Replica) String() string {
 func (*LocationsResponse_Replica) ProtoMessage() {}
 
 func (x *LocationsResponse_Replica) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[14]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1136,7 +1260,7 @@ func (x *LocationsResponse_Replica) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocationsResponse_Replica.ProtoReflect.Descriptor instead.
 func (*LocationsResponse_Replica) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{8, 1}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{9, 1}
 }
 
 func (x *LocationsResponse_Replica) GetServer() uint32 {
@@ -1164,7 +1288,7 @@ type LocationsResponse_Tablet struct {
 
 func (x *LocationsResponse_Tablet) Reset() {
 	*x = LocationsResponse_Tablet{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[15]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1176,7 +1300,7 @@ func (x *LocationsResponse_Tablet) String() string {
 func (*LocationsResponse_Tablet) ProtoMessage() {}
 
 func (x *LocationsResponse_Tablet) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[15]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1189,7 +1313,7 @@ func (x *LocationsResponse_Tablet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocationsResponse_Tablet.ProtoReflect.Descriptor instead.
 func (*LocationsResponse_Tablet) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{8, 2}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{9, 2}
 }
 
 func (x *LocationsResponse_Tablet) GetId() string {
@@ -1223,7 +1347,7 @@ type LocationsResponse_Address struct {
 
 func (x *LocationsResponse_Address) Reset() {
 	*x = LocationsResponse_Address{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[16]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1235,7 +1359,7 @@ func (x *LocationsResponse_Address) String() string {
 func (*LocationsResponse_Address) ProtoMessage() {}
 
 func (x *LocationsResponse_Address) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[16]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1248,7 +1372,7 @@ func (x *LocationsResponse_Address) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocationsResponse_Address.ProtoReflect.Descriptor instead.
 func (*LocationsResponse_Address) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{8, 3}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{9, 3}
 }
 
 func (x *LocationsResponse_Address) GetHost() string {
@@ -1274,7 +1398,7 @@ type LocationsResponse_Server struct {
 
 func (x *LocationsResponse_Server) Reset() {
 	*x = LocationsResponse_Server{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[17]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1286,7 +1410,7 @@ func (x *LocationsResponse_Server) String() string {
 func (*LocationsResponse_Server) ProtoMessage() {}
 
 func (x *LocationsResponse_Server) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[17]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1299,7 +1423,7 @@ func (x *LocationsResponse_Server) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocationsResponse_Server.ProtoReflect.Descriptor instead.
 func (*LocationsResponse_Server) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{8, 4}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{9, 4}
 }
 
 func (x *LocationsResponse_Server) GetAddresses() []*LocationsResponse_Address {
@@ -1318,7 +1442,7 @@ type AlterRequest_AddColumn struct {
 
 func (x *AlterRequest_AddColumn) Reset() {
 	*x = AlterRequest_AddColumn{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[18]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1330,7 +1454,7 @@ func (x *AlterRequest_AddColumn) String() string {
 func (*AlterRequest_AddColumn) ProtoMessage() {}
 
 func (x *AlterRequest_AddColumn) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[18]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1343,7 +1467,7 @@ func (x *AlterRequest_AddColumn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlterRequest_AddColumn.ProtoReflect.Descriptor instead.
 func (*AlterRequest_AddColumn) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{12, 0}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{14, 0}
 }
 
 func (x *AlterRequest_AddColumn) GetColumn() *Column {
@@ -1362,7 +1486,7 @@ type AlterRequest_DropColumn struct {
 
 func (x *AlterRequest_DropColumn) Reset() {
 	*x = AlterRequest_DropColumn{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[19]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1374,7 +1498,7 @@ func (x *AlterRequest_DropColumn) String() string {
 func (*AlterRequest_DropColumn) ProtoMessage() {}
 
 func (x *AlterRequest_DropColumn) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[19]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1387,7 +1511,7 @@ func (x *AlterRequest_DropColumn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlterRequest_DropColumn.ProtoReflect.Descriptor instead.
 func (*AlterRequest_DropColumn) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{12, 1}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{14, 1}
 }
 
 func (x *AlterRequest_DropColumn) GetName() string {
@@ -1409,7 +1533,7 @@ type AlterRequest_ColumnDelta struct {
 
 func (x *AlterRequest_ColumnDelta) Reset() {
 	*x = AlterRequest_ColumnDelta{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[20]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1421,7 +1545,7 @@ func (x *AlterRequest_ColumnDelta) String() string {
 func (*AlterRequest_ColumnDelta) ProtoMessage() {}
 
 func (x *AlterRequest_ColumnDelta) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[20]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1434,7 +1558,7 @@ func (x *AlterRequest_ColumnDelta) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlterRequest_ColumnDelta.ProtoReflect.Descriptor instead.
 func (*AlterRequest_ColumnDelta) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{12, 2}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{14, 2}
 }
 
 func (x *AlterRequest_ColumnDelta) GetName() string {
@@ -1474,7 +1598,7 @@ type AlterRequest_AlterColumn struct {
 
 func (x *AlterRequest_AlterColumn) Reset() {
 	*x = AlterRequest_AlterColumn{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[21]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1486,7 +1610,7 @@ func (x *AlterRequest_AlterColumn) String() string {
 func (*AlterRequest_AlterColumn) ProtoMessage() {}
 
 func (x *AlterRequest_AlterColumn) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[21]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1499,7 +1623,7 @@ func (x *AlterRequest_AlterColumn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlterRequest_AlterColumn.ProtoReflect.Descriptor instead.
 func (*AlterRequest_AlterColumn) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{12, 3}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{14, 3}
 }
 
 func (x *AlterRequest_AlterColumn) GetDelta() *AlterRequest_ColumnDelta {
@@ -1518,7 +1642,7 @@ type AlterRequest_CustomHash struct {
 
 func (x *AlterRequest_CustomHash) Reset() {
 	*x = AlterRequest_CustomHash{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[22]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1530,7 +1654,7 @@ func (x *AlterRequest_CustomHash) String() string {
 func (*AlterRequest_CustomHash) ProtoMessage() {}
 
 func (x *AlterRequest_CustomHash) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[22]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1543,7 +1667,7 @@ func (x *AlterRequest_CustomHash) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlterRequest_CustomHash.ProtoReflect.Descriptor instead.
 func (*AlterRequest_CustomHash) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{12, 4}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{14, 4}
 }
 
 func (x *AlterRequest_CustomHash) GetHash() []*Partitioning_Hash {
@@ -1563,7 +1687,7 @@ type AlterRequest_Range struct {
 
 func (x *AlterRequest_Range) Reset() {
 	*x = AlterRequest_Range{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[23]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1575,7 +1699,7 @@ func (x *AlterRequest_Range) String() string {
 func (*AlterRequest_Range) ProtoMessage() {}
 
 func (x *AlterRequest_Range) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[23]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1588,7 +1712,7 @@ func (x *AlterRequest_Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlterRequest_Range.ProtoReflect.Descriptor instead.
 func (*AlterRequest_Range) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{12, 5}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{14, 5}
 }
 
 func (x *AlterRequest_Range) GetBounds() *RowOperations {
@@ -1619,7 +1743,7 @@ type AlterRequest_Step struct {
 
 func (x *AlterRequest_Step) Reset() {
 	*x = AlterRequest_Step{}
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[24]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1631,7 +1755,7 @@ func (x *AlterRequest_Step) String() string {
 func (*AlterRequest_Step) ProtoMessage() {}
 
 func (x *AlterRequest_Step) ProtoReflect() protoreflect.Message {
-	mi := &file_kudu_internal_pb_master_proto_msgTypes[24]
+	mi := &file_kudu_internal_pb_master_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1644,7 +1768,7 @@ func (x *AlterRequest_Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlterRequest_Step.ProtoReflect.Descriptor instead.
 func (*AlterRequest_Step) Descriptor() ([]byte, []int) {
-	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{12, 6}
+	return file_kudu_internal_pb_master_proto_rawDescGZIP(), []int{14, 6}
 }
 
 func (x *AlterRequest_Step) GetKind() AlterRequest_Kind {
@@ -1693,24 +1817,26 @@ var File_kudu_internal_pb_master_proto protoreflect.FileDescriptor
 
 const file_kudu_internal_pb_master_proto_rawDesc = "" +
 	"\n" +
-	"\x1dkudu/internal/pb/master.proto\x12\x10kudugateway.kudu\x1a\x1dkudu/internal/pb/common.proto\"\x87\x02\n" +
+	"\x1dkudu/internal/pb/master.proto\x12\x10kudugateway.kudu\x1a\x1dkudu/internal/pb/common.proto\"\x9f\x02\n" +
 	"\vMasterError\x126\n" +
 	"\x04code\x18\x01 \x01(\x0e2\".kudugateway.kudu.MasterError.CodeR\x04code\x120\n" +
-	"\x06status\x18\x02 \x01(\v2\x18.kudugateway.kudu.StatusR\x06status\"\x8d\x01\n" +
+	"\x06status\x18\x02 \x01(\v2\x18.kudugateway.kudu.StatusR\x06status\"\xa5\x01\n" +
 	"\x04Code\x12\v\n" +
 	"\aUNKNOWN\x10\x01\x12\x13\n" +
 	"\x0fTABLE_NOT_FOUND\x10\x03\x12\x19\n" +
 	"\x15TABLE_ALREADY_PRESENT\x10\x04\x12\x13\n" +
 	"\x0fNOT_INITIALIZED\x10\x06\x12\x12\n" +
 	"\x0eNOT_THE_LEADER\x10\a\x12\x1f\n" +
-	"\x1bREPLICATION_FACTOR_TOO_HIGH\x10\b\"E\n" +
+	"\x1bREPLICATION_FACTOR_TOO_HIGH\x10\b\x12\x16\n" +
+	"\x12TABLET_NOT_RUNNING\x10\t\"E\n" +
 	"\x0eMasterResponse\x123\n" +
-	"\x05error\x18\x01 \x01(\v2\x1d.kudugateway.kudu.MasterErrorR\x05error\"\xed\x01\n" +
+	"\x05error\x18\x01 \x01(\v2\x1d.kudugateway.kudu.MasterErrorR\x05error\"\xad\x02\n" +
 	"\x0fConnectResponse\x123\n" +
 	"\x05error\x18\x01 \x01(\v2\x1d.kudugateway.kudu.MasterErrorR\x05error\x12*\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x16.kudugateway.kudu.RoleR\x04role\x12'\n" +
 	"\x0fca_certificates\x18\x03 \x03(\fR\x0ecaCertificates\x12P\n" +
-	"\x14authentication_token\x18\x04 \x01(\v2\x1d.kudugateway.kudu.SignedTokenR\x13authenticationToken\".\n" +
+	"\x14authentication_token\x18\x04 \x01(\v2\x1d.kudugateway.kudu.SignedTokenR\x13authenticationToken\x12>\n" +
+	"\x0ehive_metastore\x18\x06 \x01(\v2\x17.kudugateway.kudu.EmptyR\rhiveMetastore\".\n" +
 	"\bTableRef\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"@\n" +
@@ -1718,10 +1844,11 @@ const file_kudu_internal_pb_master_proto_rawDesc = "" +
 	"\x05table\x18\x01 \x01(\v2\x1a.kudugateway.kudu.TableRefR\x05table\"W\n" +
 	"\fDoneResponse\x123\n" +
 	"\x05error\x18\x01 \x01(\v2\x1d.kudugateway.kudu.MasterErrorR\x05error\x12\x12\n" +
-	"\x04done\x18\x03 \x01(\bR\x04done\"\xc5\x02\n" +
+	"\x04done\x18\x03 \x01(\bR\x04done\"\xe1\x02\n" +
 	"\x0eSchemaResponse\x123\n" +
 	"\x05error\x18\x01 \x01(\v2\x1d.kudugateway.kudu.MasterErrorR\x05error\x120\n" +
-	"\x06schema\x18\x02 \x01(\v2\x18.kudugateway.kudu.SchemaR\x06schema\x12\x19\n" +
+	"\x06schema\x18\x02 \x01(\v2\x18.kudugateway.kudu.SchemaR\x06schema\x12\x1a\n" +
+	"\breplicas\x18\x03 \x01(\x05R\breplicas\x12\x19\n" +
 	"\btable_id\x18\x04 \x01(\tR\atableId\x12B\n" +
 	"\fpartitioning\x18\x05 \x01(\v2\x1e.kudugateway.kudu.PartitioningR\fpartitioning\x12\x1d\n" +
 	"\n" +
@@ -1730,7 +1857,10 @@ const file_kudu_internal_pb_master_proto_rawDesc = "" +
 	"\x10LocationsRequest\x120\n" +
 	"\x05table\x18\x01 \x01(\v2\x1a.kudugateway.kudu.TableRefR\x05table\x12\x14\n" +
 	"\x05limit\x18\x05 \x01(\rR\x05limit\x12%\n" +
-	"\x0eintern_servers\x18\a \x01(\bR\rinternServers\"\xaf\x05\n" +
+	"\x0eintern_servers\x18\a \x01(\bR\rinternServers\"I\n" +
+	"\x0eTabletsRequest\x12\x10\n" +
+	"\x03ids\x18\x01 \x03(\tR\x03ids\x12%\n" +
+	"\x0eintern_servers\x18\x03 \x01(\bR\rinternServers\"\xaf\x05\n" +
 	"\x11LocationsResponse\x123\n" +
 	"\x05error\x18\x01 \x01(\v2\x1d.kudugateway.kudu.MasterErrorR\x05error\x12D\n" +
 	"\atablets\x18\x02 \x03(\v2*.kudugateway.kudu.LocationsResponse.TabletR\atablets\x12D\n" +
@@ -1750,7 +1880,9 @@ const file_kudu_internal_pb_master_proto_rawDesc = "" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
 	"\x04port\x18\x02 \x01(\rR\x04port\x1aS\n" +
 	"\x06Server\x12I\n" +
-	"\taddresses\x18\x02 \x03(\v2+.kudugateway.kudu.LocationsResponse.AddressR\taddresses\"w\n" +
+	"\taddresses\x18\x02 \x03(\v2+.kudugateway.kudu.LocationsResponse.AddressR\taddresses\"*\n" +
+	"\vListRequest\x12\x1b\n" +
+	"\tname_part\x18\x01 \x01(\tR\bnamePart\"w\n" +
 	"\fListResponse\x123\n" +
 	"\x05error\x18\x01 \x01(\v2\x1d.kudugateway.kudu.MasterErrorR\x05error\x122\n" +
 	"\x06tables\x18\x02 \x03(\v2\x1a.kudugateway.kudu.TableRefR\x06tables\"\xee\x01\n" +
@@ -1762,12 +1894,13 @@ const file_kudu_internal_pb_master_proto_rawDesc = "" +
 	"\fpartitioning\x18\a \x01(\v2\x1e.kudugateway.kudu.PartitioningR\fpartitioning\"`\n" +
 	"\x0eCreateResponse\x123\n" +
 	"\x05error\x18\x01 \x01(\v2\x1d.kudugateway.kudu.MasterErrorR\x05error\x12\x19\n" +
-	"\btable_id\x18\x02 \x01(\tR\atableId\"\xd6\t\n" +
+	"\btable_id\x18\x02 \x01(\tR\atableId\"\xf2\t\n" +
 	"\fAlterRequest\x120\n" +
 	"\x05table\x18\x01 \x01(\v2\x1a.kudugateway.kudu.TableRefR\x05table\x129\n" +
 	"\x05steps\x18\x02 \x03(\v2#.kudugateway.kudu.AlterRequest.StepR\x05steps\x12\x19\n" +
 	"\bnew_name\x18\x03 \x01(\tR\anewName\x120\n" +
-	"\x06schema\x18\x04 \x01(\v2\x18.kudugateway.kudu.SchemaR\x06schema\x1a=\n" +
+	"\x06schema\x18\x04 \x01(\v2\x18.kudugateway.kudu.SchemaR\x06schema\x12\x1a\n" +
+	"\breplicas\x18\v \x01(\x05R\breplicas\x1a=\n" +
 	"\tAddColumn\x120\n" +
 	"\x06column\x18\x01 \x01(\v2\x18.kudugateway.kudu.ColumnR\x06column\x1a \n" +
 	"\n" +
@@ -1831,7 +1964,7 @@ func file_kudu_internal_pb_master_proto_rawDescGZIP() []byte {
 }
 
 var file_kudu_internal_pb_master_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_kudu_internal_pb_master_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_kudu_internal_pb_master_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_kudu_internal_pb_master_proto_goTypes = []any{
 	(MasterFeature)(0),                  // 0: kudugateway.kudu.MasterFeature
 	(Role)(0),                           // 1: kudugateway.kudu.Role
@@ -1845,77 +1978,81 @@ var file_kudu_internal_pb_master_proto_goTypes = []any{
 	(*DoneResponse)(nil),                // 9: kudugateway.kudu.DoneResponse
 	(*SchemaResponse)(nil),              // 10: kudugateway.kudu.SchemaResponse
 	(*LocationsRequest)(nil),            // 11: kudugateway.kudu.LocationsRequest
-	(*LocationsResponse)(nil),           // 12: kudugateway.kudu.LocationsResponse
-	(*ListResponse)(nil),                // 13: kudugateway.kudu.ListResponse
-	(*CreateRequest)(nil),               // 14: kudugateway.kudu.CreateRequest
-	(*CreateResponse)(nil),              // 15: kudugateway.kudu.CreateResponse
-	(*AlterRequest)(nil),                // 16: kudugateway.kudu.AlterRequest
-	(*LocationsResponse_Partition)(nil), // 17: kudugateway.kudu.LocationsResponse.Partition
-	(*LocationsResponse_Replica)(nil),   // 18: kudugateway.kudu.LocationsResponse.Replica
-	(*LocationsResponse_Tablet)(nil),    // 19: kudugateway.kudu.LocationsResponse.Tablet
-	(*LocationsResponse_Address)(nil),   // 20: kudugateway.kudu.LocationsResponse.Address
-	(*LocationsResponse_Server)(nil),    // 21: kudugateway.kudu.LocationsResponse.Server
-	(*AlterRequest_AddColumn)(nil),      // 22: kudugateway.kudu.AlterRequest.AddColumn
-	(*AlterRequest_DropColumn)(nil),     // 23: kudugateway.kudu.AlterRequest.DropColumn
-	(*AlterRequest_ColumnDelta)(nil),    // 24: kudugateway.kudu.AlterRequest.ColumnDelta
-	(*AlterRequest_AlterColumn)(nil),    // 25: kudugateway.kudu.AlterRequest.AlterColumn
-	(*AlterRequest_CustomHash)(nil),     // 26: kudugateway.kudu.AlterRequest.CustomHash
-	(*AlterRequest_Range)(nil),          // 27: kudugateway.kudu.AlterRequest.Range
-	(*AlterRequest_Step)(nil),           // 28: kudugateway.kudu.AlterRequest.Step
-	(*Status)(nil),                      // 29: kudugateway.kudu.Status
-	(*SignedToken)(nil),                 // 30: kudugateway.kudu.SignedToken
-	(*Schema)(nil),                      // 31: kudugateway.kudu.Schema
-	(*Partitioning)(nil),                // 32: kudugateway.kudu.Partitioning
-	(*RowOperations)(nil),               // 33: kudugateway.kudu.RowOperations
-	(*Column)(nil),                      // 34: kudugateway.kudu.Column
-	(*Partitioning_Hash)(nil),           // 35: kudugateway.kudu.Partitioning.Hash
+	(*TabletsRequest)(nil),              // 12: kudugateway.kudu.TabletsRequest
+	(*LocationsResponse)(nil),           // 13: kudugateway.kudu.LocationsResponse
+	(*ListRequest)(nil),                 // 14: kudugateway.kudu.ListRequest
+	(*ListResponse)(nil),                // 15: kudugateway.kudu.ListResponse
+	(*CreateRequest)(nil),               // 16: kudugateway.kudu.CreateRequest
+	(*CreateResponse)(nil),              // 17: kudugateway.kudu.CreateResponse
+	(*AlterRequest)(nil),                // 18: kudugateway.kudu.AlterRequest
+	(*LocationsResponse_Partition)(nil), // 19: kudugateway.kudu.LocationsResponse.Partition
+	(*LocationsResponse_Replica)(nil),   // 20: kudugateway.kudu.LocationsResponse.Replica
+	(*LocationsResponse_Tablet)(nil),    // 21: kudugateway.kudu.LocationsResponse.Tablet
+	(*LocationsResponse_Address)(nil),   // 22: kudugateway.kudu.LocationsResponse.Address
+	(*LocationsResponse_Server)(nil),    // 23: kudugateway.kudu.LocationsResponse.Server
+	(*AlterRequest_AddColumn)(nil),      // 24: kudugateway.kudu.AlterRequest.AddColumn
+	(*AlterRequest_DropColumn)(nil),     // 25: kudugateway.kudu.AlterRequest.DropColumn
+	(*AlterRequest_ColumnDelta)(nil),    // 26: kudugateway.kudu.AlterRequest.ColumnDelta
+	(*AlterRequest_AlterColumn)(nil),    // 27: kudugateway.kudu.AlterRequest.AlterColumn
+	(*AlterRequest_CustomHash)(nil),     // 28: kudugateway.kudu.AlterRequest.CustomHash
+	(*AlterRequest_Range)(nil),          // 29: kudugateway.kudu.AlterRequest.Range
+	(*AlterRequest_Step)(nil),           // 30: kudugateway.kudu.AlterRequest.Step
+	(*Status)(nil),                      // 31: kudugateway.kudu.Status
+	(*SignedToken)(nil),                 // 32: kudugateway.kudu.SignedToken
+	(*Empty)(nil),                       // 33: kudugateway.kudu.Empty
+	(*Schema)(nil),                      // 34: kudugateway.kudu.Schema
+	(*Partitioning)(nil),                // 35: kudugateway.kudu.Partitioning
+	(*RowOperations)(nil),               // 36: kudugateway.kudu.RowOperations
+	(*Column)(nil),                      // 37: kudugateway.kudu.Column
+	(*Partitioning_Hash)(nil),           // 38: kudugateway.kudu.Partitioning.Hash
 }
 var file_kudu_internal_pb_master_proto_depIdxs = []int32{
 	2,  // 0: kudugateway.kudu.MasterError.code:type_name -> kudugateway.kudu.MasterError.Code
-	29, // 1: kudugateway.kudu.MasterError.status:type_name -> kudugateway.kudu.Status
+	31, // 1: kudugateway.kudu.MasterError.status:type_name -> kudugateway.kudu.Status
 	4,  // 2: kudugateway.kudu.MasterResponse.error:type_name -> kudugateway.kudu.MasterError
 	4,  // 3: kudugateway.kudu.ConnectResponse.error:type_name -> kudugateway.kudu.MasterError
 	1,  // 4: kudugateway.kudu.ConnectResponse.role:type_name -> kudugateway.kudu.Role
-	30, // 5: kudugateway.kudu.ConnectResponse.authentication_token:type_name -> kudugateway.kudu.SignedToken
-	7,  // 6: kudugateway.kudu.TableRequest.table:type_name -> kudugateway.kudu.TableRef
-	4,  // 7: kudugateway.kudu.DoneResponse.error:type_name -> kudugateway.kudu.MasterError
-	4,  // 8: kudugateway.kudu.SchemaResponse.error:type_name -> kudugateway.kudu.MasterError
-	31, // 9: kudugateway.kudu.SchemaResponse.schema:type_name -> kudugateway.kudu.Schema
-	32, // 10: kudugateway.kudu.SchemaResponse.partitioning:type_name -> kudugateway.kudu.Partitioning
-	30, // 11: kudugateway.kudu.SchemaResponse.authorization_token:type_name -> kudugateway.kudu.SignedToken
-	7,  // 12: kudugateway.kudu.LocationsRequest.table:type_name -> kudugateway.kudu.TableRef
-	4,  // 13: kudugateway.kudu.LocationsResponse.error:type_name -> kudugateway.kudu.MasterError
-	19, // 14: kudugateway.kudu.LocationsResponse.tablets:type_name -> kudugateway.kudu.LocationsResponse.Tablet
-	21, // 15: kudugateway.kudu.LocationsResponse.servers:type_name -> kudugateway.kudu.LocationsResponse.Server
-	4,  // 16: kudugateway.kudu.ListResponse.error:type_name -> kudugateway.kudu.MasterError
-	7,  // 17: kudugateway.kudu.ListResponse.tables:type_name -> kudugateway.kudu.TableRef
-	31, // 18: kudugateway.kudu.CreateRequest.schema:type_name -> kudugateway.kudu.Schema
-	33, // 19: kudugateway.kudu.CreateRequest.bounds:type_name -> kudugateway.kudu.RowOperations
-	32, // 20: kudugateway.kudu.CreateRequest.partitioning:type_name -> kudugateway.kudu.Partitioning
-	4,  // 21: kudugateway.kudu.CreateResponse.error:type_name -> kudugateway.kudu.MasterError
-	7,  // 22: kudugateway.kudu.AlterRequest.table:type_name -> kudugateway.kudu.TableRef
-	28, // 23: kudugateway.kudu.AlterRequest.steps:type_name -> kudugateway.kudu.AlterRequest.Step
-	31, // 24: kudugateway.kudu.AlterRequest.schema:type_name -> kudugateway.kudu.Schema
-	1,  // 25: kudugateway.kudu.LocationsResponse.Replica.role:type_name -> kudugateway.kudu.Role
-	17, // 26: kudugateway.kudu.LocationsResponse.Tablet.partition:type_name -> kudugateway.kudu.LocationsResponse.Partition
-	18, // 27: kudugateway.kudu.LocationsResponse.Tablet.replicas:type_name -> kudugateway.kudu.LocationsResponse.Replica
-	20, // 28: kudugateway.kudu.LocationsResponse.Server.addresses:type_name -> kudugateway.kudu.LocationsResponse.Address
-	34, // 29: kudugateway.kudu.AlterRequest.AddColumn.column:type_name -> kudugateway.kudu.Column
-	24, // 30: kudugateway.kudu.AlterRequest.AlterColumn.delta:type_name -> kudugateway.kudu.AlterRequest.ColumnDelta
-	35, // 31: kudugateway.kudu.AlterRequest.CustomHash.hash:type_name -> kudugateway.kudu.Partitioning.Hash
-	33, // 32: kudugateway.kudu.AlterRequest.Range.bounds:type_name -> kudugateway.kudu.RowOperations
-	26, // 33: kudugateway.kudu.AlterRequest.Range.custom:type_name -> kudugateway.kudu.AlterRequest.CustomHash
-	3,  // 34: kudugateway.kudu.AlterRequest.Step.kind:type_name -> kudugateway.kudu.AlterRequest.Kind
-	22, // 35: kudugateway.kudu.AlterRequest.Step.add_column:type_name -> kudugateway.kudu.AlterRequest.AddColumn
-	23, // 36: kudugateway.kudu.AlterRequest.Step.drop_column:type_name -> kudugateway.kudu.AlterRequest.DropColumn
-	27, // 37: kudugateway.kudu.AlterRequest.Step.add_range:type_name -> kudugateway.kudu.AlterRequest.Range
-	27, // 38: kudugateway.kudu.AlterRequest.Step.drop_range:type_name -> kudugateway.kudu.AlterRequest.Range
-	25, // 39: kudugateway.kudu.AlterRequest.Step.alter_column:type_name -> kudugateway.kudu.AlterRequest.AlterColumn
-	40, // [40:40] is the sub-list for method output_type
-	40, // [40:40] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	32, // 5: kudugateway.kudu.ConnectResponse.authentication_token:type_name -> kudugateway.kudu.SignedToken
+	33, // 6: kudugateway.kudu.ConnectResponse.hive_metastore:type_name -> kudugateway.kudu.Empty
+	7,  // 7: kudugateway.kudu.TableRequest.table:type_name -> kudugateway.kudu.TableRef
+	4,  // 8: kudugateway.kudu.DoneResponse.error:type_name -> kudugateway.kudu.MasterError
+	4,  // 9: kudugateway.kudu.SchemaResponse.error:type_name -> kudugateway.kudu.MasterError
+	34, // 10: kudugateway.kudu.SchemaResponse.schema:type_name -> kudugateway.kudu.Schema
+	35, // 11: kudugateway.kudu.SchemaResponse.partitioning:type_name -> kudugateway.kudu.Partitioning
+	32, // 12: kudugateway.kudu.SchemaResponse.authorization_token:type_name -> kudugateway.kudu.SignedToken
+	7,  // 13: kudugateway.kudu.LocationsRequest.table:type_name -> kudugateway.kudu.TableRef
+	4,  // 14: kudugateway.kudu.LocationsResponse.error:type_name -> kudugateway.kudu.MasterError
+	21, // 15: kudugateway.kudu.LocationsResponse.tablets:type_name -> kudugateway.kudu.LocationsResponse.Tablet
+	23, // 16: kudugateway.kudu.LocationsResponse.servers:type_name -> kudugateway.kudu.LocationsResponse.Server
+	4,  // 17: kudugateway.kudu.ListResponse.error:type_name -> kudugateway.kudu.MasterError
+	7,  // 18: kudugateway.kudu.ListResponse.tables:type_name -> kudugateway.kudu.TableRef
+	34, // 19: kudugateway.kudu.CreateRequest.schema:type_name -> kudugateway.kudu.Schema
+	36, // 20: kudugateway.kudu.CreateRequest.bounds:type_name -> kudugateway.kudu.RowOperations
+	35, // 21: kudugateway.kudu.CreateRequest.partitioning:type_name -> kudugateway.kudu.Partitioning
+	4,  // 22: kudugateway.kudu.CreateResponse.error:type_name -> kudugateway.kudu.MasterError
+	7,  // 23: kudugateway.kudu.AlterRequest.table:type_name -> kudugateway.kudu.TableRef
+	30, // 24: kudugateway.kudu.AlterRequest.steps:type_name -> kudugateway.kudu.AlterRequest.Step
+	34, // 25: kudugateway.kudu.AlterRequest.schema:type_name -> kudugateway.kudu.Schema
+	1,  // 26: kudugateway.kudu.LocationsResponse.Replica.role:type_name -> kudugateway.kudu.Role
+	19, // 27: kudugateway.kudu.LocationsResponse.Tablet.partition:type_name -> kudugateway.kudu.LocationsResponse.Partition
+	20, // 28: kudugateway.kudu.LocationsResponse.Tablet.replicas:type_name -> kudugateway.kudu.LocationsResponse.Replica
+	22, // 29: kudugateway.kudu.LocationsResponse.Server.addresses:type_name -> kudugateway.kudu.LocationsResponse.Address
+	37, // 30: kudugateway.kudu.AlterRequest.AddColumn.column:type_name -> kudugateway.kudu.Column
+	26, // 31: kudugateway.kudu.AlterRequest.AlterColumn.delta:type_name -> kudugateway.kudu.AlterRequest.ColumnDelta
+	38, // 32: kudugateway.kudu.AlterRequest.CustomHash.hash:type_name -> kudugateway.kudu.Partitioning.Hash
+	36, // 33: kudugateway.kudu.AlterRequest.Range.bounds:type_name -> kudugateway.kudu.RowOperations
+	28, // 34: kudugateway.kudu.AlterRequest.Range.custom:type_name -> kudugateway.kudu.AlterRequest.CustomHash
+	3,  // 35: kudugateway.kudu.AlterRequest.Step.kind:type_name -> kudugateway.kudu.AlterRequest.Kind
+	24, // 36: kudugateway.kudu.AlterRequest.Step.add_column:type_name -> kudugateway.kudu.AlterRequest.AddColumn
+	25, // 37: kudugateway.kudu.AlterRequest.Step.drop_column:type_name -> kudugateway.kudu.AlterRequest.DropColumn
+	29, // 38: kudugateway.kudu.AlterRequest.Step.add_range:type_name -> kudugateway.kudu.AlterRequest.Range
+	29, // 39: kudugateway.kudu.AlterRequest.Step.drop_range:type_name -> kudugateway.kudu.AlterRequest.Range
+	27, // 40: kudugateway.kudu.AlterRequest.Step.alter_column:type_name -> kudugateway.kudu.AlterRequest.AlterColumn
+	41, // [41:41] is the sub-list for method output_type
+	41, // [41:41] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_kudu_internal_pb_master_proto_init() }
@@ -1930,7 +2067,7 @@ func file_kudu_internal_pb_master_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kudu_internal_pb_master_proto_rawDesc), len(file_kudu_internal_pb_master_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   25,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

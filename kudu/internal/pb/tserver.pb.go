@@ -267,12 +267,13 @@ func (x *TabletError) GetStatus() *Status {
 
 // Field 3, a RowOperations, is framed by hand so that rows are never copied.
 type WriteRequest struct {
-	state              protoimpl.MessageState `protogen:"open.v1"`
-	TabletId           *string                `protobuf:"bytes,1,opt,name=tablet_id,json=tabletId" json:"tablet_id,omitempty"`
-	Schema             []byte                 `protobuf:"bytes,2,opt,name=schema" json:"schema,omitempty"` // a Schema, marshalled once for each table
-	AuthorizationToken *SignedToken           `protobuf:"bytes,6,opt,name=authorization_token,json=authorizationToken" json:"authorization_token,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	state               protoimpl.MessageState `protogen:"open.v1"`
+	TabletId            *string                `protobuf:"bytes,1,opt,name=tablet_id,json=tabletId" json:"tablet_id,omitempty"`
+	Schema              []byte                 `protobuf:"bytes,2,opt,name=schema" json:"schema,omitempty"` // a Schema, marshalled once for each table
+	PropagatedTimestamp *uint64                `protobuf:"fixed64,5,opt,name=propagated_timestamp,json=propagatedTimestamp" json:"propagated_timestamp,omitempty"`
+	AuthorizationToken  *SignedToken           `protobuf:"bytes,6,opt,name=authorization_token,json=authorizationToken" json:"authorization_token,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *WriteRequest) Reset() {
@@ -317,6 +318,13 @@ func (x *WriteRequest) GetSchema() []byte {
 		return x.Schema
 	}
 	return nil
+}
+
+func (x *WriteRequest) GetPropagatedTimestamp() uint64 {
+	if x != nil && x.PropagatedTimestamp != nil {
+		return *x.PropagatedTimestamp
+	}
+	return 0
 }
 
 func (x *WriteRequest) GetAuthorizationToken() *SignedToken {
@@ -964,10 +972,11 @@ const file_kudu_internal_pb_tserver_proto_rawDesc = "" +
 	"\x0eNOT_THE_LEADER\x10\x0f\x12\r\n" +
 	"\tTHROTTLED\x10\x13\x12\x11\n" +
 	"\rTABLET_FAILED\x10\x14\x12\x12\n" +
-	"\x0eNOT_AUTHORIZED\x10\x15\"\x93\x01\n" +
+	"\x0eNOT_AUTHORIZED\x10\x15\"\xc6\x01\n" +
 	"\fWriteRequest\x12\x1b\n" +
 	"\ttablet_id\x18\x01 \x01(\tR\btabletId\x12\x16\n" +
-	"\x06schema\x18\x02 \x01(\fR\x06schema\x12N\n" +
+	"\x06schema\x18\x02 \x01(\fR\x06schema\x121\n" +
+	"\x14propagated_timestamp\x18\x05 \x01(\x06R\x13propagatedTimestamp\x12N\n" +
 	"\x13authorization_token\x18\x06 \x01(\v2\x1d.kudugateway.kudu.SignedTokenR\x12authorizationToken\"\xff\x01\n" +
 	"\rWriteResponse\x123\n" +
 	"\x05error\x18\x01 \x01(\v2\x1d.kudugateway.kudu.TabletErrorR\x05error\x12G\n" +
