@@ -3,6 +3,7 @@ package sink
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
@@ -41,14 +42,23 @@ func newProjection(flush *Flush, table *kudu.Table) *projection {
 	return p
 }
 
-// find follows a column through renames by its id. Ids mean nothing in a table that was made again.
+// find follows a column through renames by its id. Where the id is gone, as in a table that was made again, it
+// takes the new column of that name.
 func (p *projection) find(column kudu.Column) int {
-	for i, candidate := range p.table.Columns() {
-		if p.remade && candidate.Name == column.Name || !p.remade && candidate.ID == column.ID {
+	if !p.remade {
+		if i := indexOfID(p.table, column.ID); i != noColumn {
 			return i
 		}
 	}
-	return noColumn
+	i, found := p.table.Index(column.Name)
+	if !found || !p.remade && indexOfID(p.flush.Schema, p.table.Columns()[i].ID) != noColumn {
+		return noColumn // a column that was renamed to this name has values of its own
+	}
+	return i
+}
+
+func indexOfID(schema *kudu.Schema, id int32) int {
+	return slices.IndexFunc(schema.Columns(), func(c kudu.Column) bool { return c.ID == id })
 }
 
 // row returns what to send for a position, valid until the next call. An error is that row's verdict.
@@ -105,7 +115,7 @@ func (p *projection) tooLarge() error {
 	return &kudu.ColumnError{Column: columns[largest].Name, Reason: reason}
 }
 
-// copyRow fills p.target from p.source. It can fail only in a table that was made again.
+// copyRow fills p.target from p.source. It can fail only where a table or a column was made again.
 func (p *projection) copyRow(op kudu.Op) error {
 	p.target.Reset()
 	var first error
@@ -142,7 +152,7 @@ func (p *projection) copyCell(from, to int) error {
 	case isInteger(was.Type) && isInteger(is.Type):
 		return p.target.SetInt(to, p.source.Int(from))
 	default:
-		reason := fmt.Sprintf("the table was made again with another type here, after the value was accepted as %s", was.Type)
+		reason := fmt.Sprintf("the column was made again as %s, after the value was accepted as %s", is.Type, was.Type)
 		return &kudu.ColumnError{Column: is.Name, Reason: reason}
 	}
 }

@@ -2,7 +2,6 @@ package sink
 
 import (
 	"testing"
-	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
 	"github.com/kudugateway/kudu-gateway/kudu"
@@ -26,8 +25,12 @@ func TestQueuedRowsFollowTheirColumns(t *testing.T) {
 			`id=1, title="a", note="n", name=NULL`,
 		},
 		"dropped and replaced": {
-			[]kudu.Change{kudu.DropColumn("name"), kudu.AddColumn(kudu.Column{Name: "name", Type: kudu.Int8, Nullable: true})},
-			`id=1, note="n", name=NULL`,
+			[]kudu.Change{kudu.DropColumn("name"), kudu.AddColumn(nameColumn)},
+			`id=1, note="n", name="a"`,
+		},
+		"dropped, and its name given to another": {
+			[]kudu.Change{kudu.DropColumn("name"), kudu.RenameColumn("note", "name")},
+			`id=1, name="n"`,
 		},
 		"swapped": {
 			[]kudu.Change{kudu.RenameColumn("name", "x"), kudu.RenameColumn("note", "name"), kudu.RenameColumn("x", "note")},
@@ -37,16 +40,41 @@ func TestQueuedRowsFollowTheirColumns(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, kudutest.Shared(t), tableOf(idColumn, nameColumn, note))
-			f.write(f.cut(f.row(kudu.DeleteIgnore, 0))) // the Writer now has the old schema cached
+			f.write(f.cut(f.row(kudu.DeleteIgnore, 0))) // the Writer has now seen the old schema
 			flush := f.cut(f.insert(1, "a", "n"), f.insert(1, null{}), f.insert(2), f.row(kudu.Delete, 2))
 			for _, change := range test.changes {
 				f.alter(change)
 			}
-			time.Sleep(trustSchemaFor)
 			f.write(flush, "1 already_present")
 			f.holds(test.want)
 		})
 	}
+}
+
+func TestColumnAddedAgainTakesWhatFitsExactly(t *testing.T) {
+	t.Parallel()
+	size := kudu.Column{Name: "size", Type: kudu.Int64, Nullable: true}
+	code := kudu.Column{Name: "code", Type: kudu.String, Nullable: true}
+	f := newFixture(t, kudutest.Shared(t), tableOf(idColumn, nameColumn, size, code))
+	flush := f.cut(
+		f.insert(1, "text"),
+		f.insert(2, null{}, 7, "ab"),
+		f.insert(3, nil, 300),
+		f.insert(4, nil, nil, "abc"),
+		f.insert(5, nil, null{}),
+		f.insert(2),
+	)
+	f.alter(kudu.DropColumn("name"), kudu.DropColumn("size"), kudu.DropColumn("code"))
+	f.alter(
+		kudu.AddColumn(kudu.Column{Name: "name", Type: kudu.Int8, Nullable: true}),
+		kudu.AddColumn(kudu.Column{Name: "size", Type: kudu.Int8, Default: []byte{1}}),
+		kudu.AddColumn(kudu.Column{Name: "code", Type: kudu.Varchar, Length: 2, Nullable: true}),
+	)
+	want := []string{"0 invalid_value name", "2 invalid_value size", "3 invalid_value code", "4 missing_column size", "5 already_present"}
+	f.write(flush, want...)
+	f.takeOver()
+	f.write(resent(flush), want...)
+	f.holds(`id=2, name=NULL, size=7, code="ab"`)
 }
 
 func TestColumnRenamedJustBeforeTheRequestLeaves(t *testing.T) {
@@ -63,14 +91,11 @@ func TestColumnRenamedJustBeforeTheRequestLeaves(t *testing.T) {
 	f.holds(`id=1, title="a"`)
 }
 
-func TestFlushNewerThanTheCachedTableKeepsItsNewColumn(t *testing.T) {
+func TestFlushNewerThanTheLastLookupKeepsItsNewColumn(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, kudutest.Shared(t), tableOf(idColumn))
 	f.write(f.cut(f.insert(1)))
 	f.alter(kudu.AddColumn(nameColumn))
-	entry := f.writer.tables.entries[f.name]
-	entry.asked = time.Now()
-	f.writer.tables.entries[f.name] = entry
 	f.write(f.cut(f.insert(2, "a")))
 	f.holds("id=1, name=NULL", `id=2, name="a"`)
 }
