@@ -28,7 +28,9 @@ func letter(n int) DeadLetter {
 
 func (f *fixture) startLetters(id FlushID, letters ...DeadLetter) *recorder {
 	writer, table := f.writer, f.name
-	return f.begin(nil, func(ctx context.Context, r *recorder) error { return writer.WriteDeadLetters(ctx, id, table, letters, r) })
+	return f.begin(nil, func(ctx context.Context, r *recorder) error {
+		return writer.WriteDeadLetters(ctx, id, table, letters, r)
+	})
 }
 
 func (f *fixture) storeLetters(letters ...DeadLetter) {

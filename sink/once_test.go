@@ -209,23 +209,6 @@ func TestKuduDownStallsWithTheReasonAndLeavesVerdictsCertain(t *testing.T) {
 	f.holds(mixedRows...)
 }
 
-func TestWritesGoOnWithoutAMaster(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, kudutest.Start(t, kudutest.Options{Fast: true}), tableOf(idColumn, nameColumn))
-	f.write(f.cut(f.insert(1)))
-	master := f.cluster.Masters()[0]
-	f.must(master.Kill())
-	time.Sleep(trustSchemaFor)
-	f.write(f.cut(f.insert(2)))
-	f.write(f.cut(f.insert(3)))
-
-	f.must(master.Start(t.Context()))
-	flush := f.cut(f.insert(4, "a"))
-	f.alter(kudu.RenameColumn("name", "title"))
-	f.write(flush)
-	f.holds("id=1, title=NULL", "id=2, title=NULL", "id=3, title=NULL", `id=4, title="a"`)
-}
-
 func TestHealthyTabletsAreSettledWhileOneHangs(t *testing.T) {
 	t.Parallel()
 	spec := hashed(tableOf(idColumn), 8)

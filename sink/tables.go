@@ -3,93 +3,103 @@ package sink
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
-const (
-	// Kudu matches a write's columns by name, so it raises no error when a column was renamed and another took
-	// its name. Only asking the master shows that, and each answer costs the master a signature.
-	trustSchemaFor = 100 * time.Millisecond
-	lookupTimeout  = 3 * time.Second
-)
+const lookupTimeout = 3 * time.Second
 
-// tableCache holds open tables, and with them the locations of their tablets.
-type tableCache struct {
-	client *kudu.Client
+// lookups asks Kudu's master about tables, one lookup at a time for each.
+//
+// Tablet servers raise no error for a dropped range, a soft-deleted table or a column name that has passed to
+// another column. Only the master shows those, so nothing is written on an answer that was asked for earlier,
+// not even while no master answers.
+type lookups struct {
+	ask func(ctx context.Context, name string, last *kudu.Table) (*kudu.Table, error)
 
-	mu      sync.Mutex
-	entries map[string]tableEntry
+	mu     sync.Mutex
+	tables map[string]*tableLookups
 }
 
-type tableEntry struct {
-	table        *kudu.Table
-	asked        time.Time // when the lookup that confirmed table began
-	masterAbsent bool      // the last lookup got no answer
-	probing      bool
+type tableLookups struct {
+	last    *kudu.Table // nil, or the latest that was found
+	running bool
+	next    *lookup // has not begun, so it serves all who come now
 }
 
-func newTableCache(client *kudu.Client) *tableCache {
-	return &tableCache{client: client, entries: map[string]tableEntry{}}
+type lookup struct {
+	done  chan struct{}
+	table *kudu.Table
+	err   error
 }
 
-// current returns the table to write a flush to. A cached table serves only if the flush was built for it:
-// otherwise the flush may be the newer of the two, and its new columns would be taken for dropped ones.
-func (c *tableCache) current(ctx context.Context, flush *Flush) (*kudu.Table, error) {
-	name := flush.Table
-	c.mu.Lock()
-	entry := c.entries[name]
-	c.mu.Unlock()
-	if entry.table == nil || !flush.builtFor(entry.table) {
-		return c.lookUp(ctx, name)
-	}
-	// Tablet servers take writes without a master, so its absence delays one flush and stops none.
-	if entry.masterAbsent {
-		c.probe(ctx, name)
-	} else if time.Since(entry.asked) > trustSchemaFor {
-		if table, err := c.lookUp(ctx, name); err == nil || errors.Is(err, kudu.ErrTableNotFound) {
-			return table, err
+func newLookups(client *kudu.Client) *lookups {
+	ask := func(ctx context.Context, name string, last *kudu.Table) (*kudu.Table, error) {
+		if last == nil {
+			return client.OpenTable(ctx, name)
 		}
+		return last.Reopen(ctx)
 	}
-	return entry.table, nil
+	return &lookups{ask: ask, tables: map[string]*tableLookups{}}
 }
 
-// lookUp asks the master.
-func (c *tableCache) lookUp(ctx context.Context, name string) (*kudu.Table, error) {
-	asked := time.Now()
-	limited, cancel := context.WithTimeout(ctx, lookupTimeout)
-	defer cancel()
-	table, err := c.client.OpenTable(limited, name)
-
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	entry, known := c.entries[name]
-	switch {
-	case err == nil:
-		if known && entry.table.ID() == table.ID() && entry.table.Schema().Equal(table.Schema()) {
-			table = entry.table
-		}
-		if asked.After(entry.asked) {
-			c.entries[name] = tableEntry{table: table, asked: asked}
-		}
-	case errors.Is(err, kudu.ErrTableNotFound):
-		delete(c.entries, name)
-	case known && ctx.Err() == nil:
-		entry.masterAbsent, entry.probing = true, false
-		c.entries[name] = entry
+// lookUp returns the table with every change that had returned before the call.
+func (l *lookups) lookUp(ctx context.Context, name string) (*kudu.Table, error) {
+	joined := l.join(name)
+	select {
+	case <-joined.done:
+		return joined.table, joined.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
-	return table, err
 }
 
-// probe looks a table up in the background, unless that is already under way.
-func (c *tableCache) probe(ctx context.Context, name string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if entry := c.entries[name]; entry.masterAbsent && !entry.probing {
-		entry.probing = true
-		c.entries[name] = entry
-		go func() { _, _ = c.lookUp(context.WithoutCancel(ctx), name) }() // the outcome lands in the cache
+func (l *lookups) join(name string) *lookup {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	t := l.tables[name]
+	if t == nil {
+		t = new(tableLookups)
+		l.tables[name] = t
 	}
+	if t.next == nil {
+		t.next = &lookup{done: make(chan struct{})}
+	}
+	if !t.running {
+		t.running = true
+		go l.serve(name, t)
+	}
+	return t.next
+}
+
+// serve makes lookups for as long as someone waits. They are shared, so no caller's context ends one.
+func (l *lookups) serve(name string, t *tableLookups) {
+	for current := l.begin(name, t); current != nil; current = l.begin(name, t) {
+		ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
+		current.table, current.err = l.ask(ctx, name, t.last)
+		cancel()
+		switch {
+		case current.err == nil:
+			t.last = current.table
+		case errors.Is(current.err, kudu.ErrTableNotFound):
+			t.last = nil
+		case errors.Is(current.err, kudu.ErrUnavailable):
+			current.err = explained{fmt.Errorf("waiting for Kudu's masters to describe table %q: %w", name, current.err)}
+		}
+		close(current.done)
+	}
+}
+
+func (l *lookups) begin(name string, t *tableLookups) *lookup {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	next := t.next
+	t.next, t.running = nil, next != nil
+	if next == nil && t.last == nil {
+		delete(l.tables, name)
+	}
+	return next
 }

@@ -76,7 +76,7 @@ type Config struct {
 // Writer writes flushes and dead letters. It is safe for concurrent use.
 type Writer struct {
 	config Config
-	tables *tableCache
+	tables *lookups
 }
 
 // NewWriter returns a Writer. It does not contact Kudu.
@@ -84,7 +84,7 @@ func NewWriter(config Config) *Writer {
 	config.DeadLetterTable = cmp.Or(config.DeadLetterTable, "gateway_dead_letters")
 	config.KuduMemory = cmp.Or(config.KuduMemory, time.Hour)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	return &Writer{config: config, tables: newTableCache(config.Client)}
+	return &Writer{config: config, tables: newLookups(config.Client)}
 }
 
 // Write writes a flush and settles every row with the owner. It retries whatever Kudu does: it returns nil after
@@ -94,14 +94,10 @@ func (w *Writer) Write(ctx context.Context, flush Flush, owner Owner) error {
 	defer stall.end()
 	d := newDelivery(&flush, owner, stall)
 	d.ids, d.memory = rowIDs, w.config.KuduMemory
-	d.open = func(ctx context.Context) (*kudu.Table, error) { return w.tables.current(ctx, &flush) }
+	d.open = func(ctx context.Context) (*kudu.Table, error) { return w.tables.lookUp(ctx, flush.Table) }
 	if err := d.run(ctx, splitByWidth(&flush)); err != nil {
 		return err
 	}
 	owner.Settle(Verdicts{Failures: d.takeFailures()})
 	return nil
-}
-
-func (f *Flush) builtFor(table *kudu.Table) bool {
-	return f.TableID == table.ID() && f.Schema.Equal(table.Schema())
 }

@@ -165,11 +165,7 @@ func TestRowOutsideEveryRangeFails(t *testing.T) {
 	f.holds("id=1, name=NULL", "id=10, name=NULL")
 
 	f.alter(kudu.DropRange(rangeOf(0, 10)))
-	eventually(t, "the dropped range to refuse rows", func() bool {
-		r := f.start(f.cut(f.row(kudu.Upsert, 2)), nil)
-		f.must(r.wait())
-		return len(r.failures()) == 1 && r.failures()[0].Code == "no_tablet"
-	})
+	f.write(f.cut(f.row(kudu.Upsert, 2)), "0 no_tablet")
 }
 
 func TestRowsWaitForTheirRangeWhileTheOthersAreSettled(t *testing.T) {
