@@ -155,7 +155,7 @@ func (p *letterPurge) send(ctx context.Context) error {
 
 // openLetterTable returns neither table nor error before the first dead letter has made the table.
 func (w *Writer) openLetterTable(ctx context.Context) (*kudu.Table, error) {
-	table, err := w.tables.lookUp(ctx, w.config.DeadLetterTable)
+	table, _, err := w.findLetterTable(ctx)
 	if errors.Is(err, kudu.ErrTableNotFound) {
 		return nil, nil
 	}

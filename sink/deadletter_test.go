@@ -194,7 +194,9 @@ func TestRepeatDoesNotBringBackPurgedLetters(t *testing.T) {
 
 func TestDeadLettersOutliveADroppedTableAndAnOutage(t *testing.T) {
 	t.Parallel()
-	f := withoutTable(t, kudutest.Start(t, kudutest.Options{Fast: true, MasterFlags: []string{"--default_num_replicas=3"}}))
+	spec := tableOf(idColumn)
+	spec.Replicas = 1
+	f := newFixture(t, kudutest.Start(t, kudutest.Options{Fast: true, MasterFlags: []string{"--default_num_replicas=3"}}), spec)
 	f.storeLetters(letter(1))
 	f.must(f.admin.DeleteTable(t.Context(), f.name+"_dead"))
 	f.storeLetters(letter(2))

@@ -10,8 +10,6 @@ import (
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
-const createTimeout = 30 * time.Second
-
 // DeadLetter is a record that did not reach its table. Stream, ID, Code and Operation are short UTF-8.
 // The other texts may have any size and any bytes.
 type DeadLetter struct {
@@ -29,9 +27,10 @@ type DeadLetter struct {
 	Record    []byte // JSON
 }
 
-// WriteDeadLetters stores letters, making the table if it is missing. Like Write, it retries until all are stored
-// or ctx ends, and one id must always come with the same letters. It never calls Settle.
-func (w *Writer) WriteDeadLetters(ctx context.Context, id FlushID, table string, letters []DeadLetter, owner Owner) error {
+// WriteDeadLetters stores the letters of a stream that writes to streamTable, making the dead-letter table if it is
+// missing. Like Write, it retries until all are stored or ctx ends, and one id must always come with the same
+// letters. It never calls Settle.
+func (w *Writer) WriteDeadLetters(ctx context.Context, id FlushID, streamTable string, letters []DeadLetter, owner Owner) error {
 	flush := Flush{ID: id, Table: w.config.DeadLetterTable, Schema: letterSchema}
 	builder := kudu.NewRowBuilder(letterSchema)
 	for i := range letters {
@@ -45,7 +44,7 @@ func (w *Writer) WriteDeadLetters(ctx context.Context, id FlushID, table string,
 	// The request id keeps a repeat from bringing back letters that were replayed meanwhile. After a failure it
 	// would only fetch that failure from Kudu's memory, and these rows are safe to send twice.
 	for ids := letterIDs; ; ids = noIDs {
-		cause := w.deliverLetters(ctx, &flush, ids, owner, stall)
+		cause := w.deliverLetters(ctx, &flush, streamTable, ids, owner, stall)
 		if cause == nil {
 			return nil
 		}
@@ -56,12 +55,12 @@ func (w *Writer) WriteDeadLetters(ctx context.Context, id FlushID, table string,
 }
 
 // deliverLetters returns nil if every row is now in one and the same table.
-func (w *Writer) deliverLetters(ctx context.Context, flush *Flush, ids idSpace, owner Owner, stall *stall) error {
+func (w *Writer) deliverLetters(ctx context.Context, flush *Flush, streamTable string, ids idSpace, owner Owner, stall *stall) error {
 	verdicts := &letterVerdicts{Owner: owner}
 	d := newDelivery(flush, verdicts, stall)
 	tableIDs := map[string]bool{}
 	d.ids, d.open = ids, func(ctx context.Context) (*kudu.Table, error) {
-		table, err := w.openOrCreateLetterTable(ctx)
+		table, err := w.letterTableFor(ctx, streamTable)
 		if err == nil {
 			tableIDs[table.ID()] = true
 		}
@@ -93,35 +92,4 @@ func (v *letterVerdicts) Settle(verdicts Verdicts) {
 	if len(verdicts.Failures) > 0 {
 		v.failure = &verdicts.Failures[0]
 	}
-}
-
-func (w *Writer) openOrCreateLetterTable(ctx context.Context) (*kudu.Table, error) {
-	name := w.config.DeadLetterTable
-	// Never from the cache: the tablet of a table that was just dropped takes writes for a moment longer.
-	table, err := w.tables.lookUp(ctx, name)
-	if errors.Is(err, kudu.ErrTableNotFound) {
-		if err := w.createLetterTable(ctx); err != nil && !errors.Is(err, kudu.ErrTableExists) {
-			return nil, explained{fmt.Errorf("cannot make the dead-letter table %q: %w", name, err)}
-		}
-		table, err = w.tables.lookUp(ctx, name)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return table, checkLetterTable(table)
-}
-
-func (w *Writer) createLetterTable(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, createTimeout)
-	defer cancel()
-	spec := kudu.TableSpec{Name: w.config.DeadLetterTable, Columns: letterColumns}
-	err := w.config.Client.CreateTable(ctx, spec)
-	if errors.Is(err, kudu.ErrTooFewServers) {
-		spec.Replicas = 1
-		if err = w.config.Client.CreateTable(ctx, spec); err == nil {
-			w.config.Logger.Warn("made the dead-letter table with one replica, as Kudu has too few tablet servers for more",
-				"table", spec.Name)
-		}
-	}
-	return err
 }
