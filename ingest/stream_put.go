@@ -14,6 +14,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/kudu"
 	"github.com/kudugateway/kudu-gateway/raftcluster"
+	"github.com/kudugateway/kudu-gateway/sink"
 )
 
 // parseDefinition also takes what GET answers, so that it can be edited and put back.
@@ -48,7 +49,7 @@ func (s *Server) putStream(r *request) error {
 	if err != nil {
 		return badRequest(err)
 	}
-	if definition.Table == s.config.Settings.DeadLetterTable {
+	if sink.IsDeadLetterTable(s.config.Settings.DeadLetterTable, definition.Table) {
 		return api.Problemf(http.StatusBadRequest, "table %q holds the dead letters; no stream can write to it", definition.Table)
 	}
 	ctx, cancel := held()
