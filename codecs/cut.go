@@ -18,8 +18,9 @@ const (
 	// Version 1 cuts a tab-separated file at tabs only, and does not tell the decoder what it found in a CSV.
 	CutterVersion = 2
 
-	// DefaultChunkBytes and DefaultChunkRecords bound a chunk unless CutOptions say otherwise.
-	DefaultChunkBytes   = 2 << 20
+	// DefaultChunkBytes bounds a chunk unless CutOptions say otherwise.
+	DefaultChunkBytes = 2 << 20
+	// DefaultChunkRecords does the same for its records.
 	DefaultChunkRecords = 10_000
 )
 
