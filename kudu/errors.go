@@ -30,6 +30,9 @@ var (
 	ErrTabletGone = errors.New("kudu: tablet gone")
 	// ErrStaleRequest means that Kudu has discarded its response to this request id, or seen a later one.
 	ErrStaleRequest = errors.New("kudu: stale request id")
+	// ErrUnknownType means that a table cannot be opened, as its key or a required column has a type that is newer
+	// than this client. The error is also errors.ErrUnsupported.
+	ErrUnknownType = errors.New("a type that this client does not know")
 	// ErrBatchTooLarge means that a Batch exceeds MaxBatchSize.
 	ErrBatchTooLarge = errors.New("kudu: batch too large")
 )

@@ -21,6 +21,7 @@ type Schema struct {
 	notNull       []byte // bitmap
 	variable      []byte // bitmap of the variable-width columns
 	nullable      bool   // any column is
+	unsupported   []string
 }
 
 // cellLayout is what the hot paths need of a column, packed together.
@@ -46,6 +47,14 @@ func NewSchema(columns []Column) (*Schema, error) {
 		}
 	}
 	return s, nil
+}
+
+func newSchemaWithout(columns []Column, unsupported []string) (*Schema, error) {
+	s, err := NewSchema(columns)
+	if err == nil {
+		s.unsupported = unsupported
+	}
+	return s, err
 }
 
 func (s *Schema) admit(i int) error {
@@ -103,6 +112,10 @@ func integerRange(t Type) (low, high int64) {
 // Columns returns the schema's own slice, which must not be modified. Appending to it is safe.
 func (s *Schema) Columns() []Column { return slices.Clip(s.columns) }
 
+// Unsupported names the table's columns that are left out of Columns because this client does not know their
+// types, such as arrays. They are never read or set. The slice must not be modified.
+func (s *Schema) Unsupported() []string { return slices.Clip(s.unsupported) }
+
 // Index returns the position of the column with exactly this name.
 func (s *Schema) Index(name string) (int, bool) {
 	i, ok := s.byName[name]
@@ -112,6 +125,9 @@ func (s *Schema) Index(name string) (int, bool) {
 func (s *Schema) find(name string) (int, error) {
 	if i, ok := s.byName[name]; ok {
 		return i, nil
+	}
+	if slices.Contains(s.unsupported, name) {
+		return 0, &ColumnError{Column: name, Reason: "it has " + ErrUnknownType.Error()}
 	}
 	return 0, &ColumnError{Column: name, Reason: "the table has no such column"}
 }
@@ -130,5 +146,5 @@ func (s *Schema) Expansion() int {
 
 // Equal reports whether both schemas have the same columns, in every detail.
 func (s *Schema) Equal(other *Schema) bool {
-	return s == other || s != nil && other != nil && reflect.DeepEqual(s.columns, other.columns)
+	return s == other || s != nil && other != nil && reflect.DeepEqual(s.columns, other.columns) && slices.Equal(s.unsupported, other.unsupported)
 }

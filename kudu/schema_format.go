@@ -24,11 +24,21 @@ type storedColumn struct {
 	Comment       string `json:"comment,omitzero"`
 }
 
+// storedEntry lets the first column carry Schema.Unsupported. A build from before that field skips it, and
+// reads the same columns.
+type storedEntry struct {
+	storedColumn
+	Unsupported []string `json:"unsupported_columns,omitempty"`
+}
+
 // MarshalBinary returns a versioned form for storage. Equal schemas give equal bytes.
 func (s *Schema) MarshalBinary() ([]byte, error) {
-	stored := make([]storedColumn, len(s.columns))
+	stored := make([]storedEntry, len(s.columns))
 	for i, c := range s.columns {
-		stored[i] = storedColumn(c)
+		stored[i].storedColumn = storedColumn(c)
+	}
+	if len(stored) > 0 {
+		stored[0].Unsupported = s.unsupported
 	}
 	body, err := json.Marshal(stored)
 	return append([]byte{schemaVersion}, body...), err
@@ -42,13 +52,14 @@ func UnmarshalSchema(data []byte) (*Schema, error) {
 	if data[0] != schemaVersion {
 		return nil, fmt.Errorf("kudu: the stored schema has version %d, but this build reads version %d", data[0], schemaVersion)
 	}
-	var stored []storedColumn
+	var stored []storedEntry
 	if err := json.Unmarshal(data[1:], &stored); err != nil {
 		return nil, fmt.Errorf("kudu: the stored schema is corrupt: %w", err)
 	}
 	columns := make([]Column, len(stored))
-	for i, c := range stored {
-		columns[i] = Column(c)
+	var unsupported []string
+	for i, entry := range stored {
+		columns[i], unsupported = Column(entry.storedColumn), append(unsupported, entry.Unsupported...)
 	}
-	return NewSchema(columns)
+	return newSchemaWithout(columns, unsupported)
 }

@@ -72,9 +72,12 @@ func (s *Schema) toWire(describe func(*Column) *pb.Column) *pb.Schema {
 	return schema
 }
 
+// schemaFromWire leaves out the columns of unknown types. Kudu takes writes that do not mention a column, unless
+// an insert must set it.
 func schemaFromWire(schema *pb.Schema) (*Schema, error) {
-	columns := make([]Column, len(schema.GetColumns()))
-	for i, column := range schema.GetColumns() {
+	var columns []Column
+	var unsupported []string
+	for _, column := range schema.GetColumns() {
 		attributes := column.GetAttributes()
 		c := Column{
 			ID: column.GetId(), Name: column.GetName(), Type: typeFromWire(column.GetType()),
@@ -82,13 +85,17 @@ func schemaFromWire(schema *pb.Schema) (*Schema, error) {
 			Precision: int(attributes.GetPrecision()), Scale: int(attributes.GetScale()), Length: int(attributes.GetLength()),
 			Default: column.GetWriteDefault(), Comment: column.GetComment(),
 		}
-		if !c.Type.valid() || c.wireType() != column.GetType() {
-			cause := fmt.Errorf("column %q has Kudu's type number %d, which this client does not know", c.Name, column.GetType())
+		switch {
+		case c.Type.valid() && c.wireType() == column.GetType():
+			columns = append(columns, c)
+		case !c.Key && (c.Nullable || c.Default != nil):
+			unsupported = append(unsupported, c.Name)
+		default:
+			cause := fmt.Errorf("column %q needs a value in every row, but has %w (Kudu's number %d)", c.Name, ErrUnknownType, column.GetType())
 			return nil, &failure{kind: errors.ErrUnsupported, cause: cause}
 		}
-		columns[i] = c
 	}
-	return NewSchema(columns)
+	return newSchemaWithout(columns, unsupported)
 }
 
 func typeFromWire(wire pb.DataType) Type {

@@ -135,6 +135,8 @@ func (p *projection) copyCell(from, to int) error {
 	switch {
 	case !p.source.IsSet(from):
 		return nil
+	case to == noColumn && slices.Contains(p.table.Unsupported(), was.Name):
+		return &kudu.ColumnError{Column: was.Name, Reason: "the column was made again with a type that the gateway cannot write"}
 	case to == noColumn && p.remade && !p.source.IsNull(from):
 		return &unknownColumnError{was.Name}
 	case to == noColumn:

@@ -77,13 +77,14 @@ func (f *Frame) Put(field *Node, v *value.Value) {
 
 // Unknown notes a field that matches nothing, and the column that would hold it, whose Type is 0 for a bare null.
 func (f *Frame) Unknown(name []byte, column kudu.Column) {
-	if f.layout.addsColumns && column.Type == 0 {
+	unsupported := f.layout.isUnsupported(name)
+	if f.layout.addsColumns && column.Type == 0 && !unsupported {
 		return
 	}
 	if !f.hasUnknown {
 		f.unknown, f.hasUnknown = append(f.unknown[:0], name[:min(len(name), maxNameBytes)]...), true
 	}
-	if !f.layout.addsColumns || len(f.addable) >= maxColumns || !canNameColumn(name) {
+	if !f.layout.addsColumns || len(f.addable) >= maxColumns || !canNameColumn(name) || unsupported {
 		return
 	}
 	column.Name, column.Nullable = string(name), true
@@ -106,13 +107,16 @@ func (f *Frame) Refuse(code, column, message string) {
 }
 
 func (f *Frame) refuseUnknown() {
-	remedy := "add the column, map the field under columns, or set unknown_fields: ignore"
-	if f.layout.addsColumns && len(f.addable) == 0 {
-		remedy = "a column of that name cannot be added"
+	fault := "matches no column; add the column, map the field under columns, or set unknown_fields: ignore"
+	switch {
+	case f.layout.isUnsupported(f.unknown):
+		fault = "is for a column of a type that the gateway cannot write; leave the field out, or set unknown_fields: ignore"
+	case f.layout.addsColumns && len(f.addable) == 0:
+		fault = "matches no column; a column of that name cannot be added"
 	}
 	if f.Problem.Code == "" {
 		f.NewColumns = f.addable
 		f.Refuse(verdict.CodeUnknownField, string(bytes.ToValidUTF8(f.unknown, []byte("\ufffd"))),
-			fmt.Sprintf("the field %s matches no column; %s", badbody.Quote(f.unknown), remedy))
+			fmt.Sprintf("the field %s %s", badbody.Quote(f.unknown), fault))
 	}
 }

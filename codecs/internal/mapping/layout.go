@@ -6,6 +6,7 @@
 package mapping
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -133,11 +134,18 @@ func (l *Layout) column(name string) int {
 	return match
 }
 
+// isUnsupported reports whether a field names one of the table's columns that cannot be written.
+func (l *Layout) isUnsupported(name []byte) bool {
+	return slices.ContainsFunc(l.table.Unsupported(), func(column string) bool { return bytes.EqualFold([]byte(column), name) })
+}
+
 // columnPaths returns each column's path in the columns setting, or "".
 func (l *Layout) columnPaths(setting map[string]string) ([]string, error) {
 	paths := make([]string, len(l.columns))
 	for _, name := range slices.Sorted(maps.Keys(setting)) {
 		switch col := l.column(name); {
+		case col == none && l.table != nil && l.isUnsupported([]byte(name)):
+			return nil, fmt.Errorf("columns names %q, which has a type that the gateway cannot write", name)
 		case col == none:
 			return nil, fmt.Errorf("columns names %q, which is not a column of the table; write column: field", name)
 		case col == l.sequence:

@@ -112,6 +112,16 @@ func Scan(t testing.TB, cluster *Cluster, table string, flags ...string) []strin
 	return rows
 }
 
+// ShowAsArray makes a proxied cluster's masters describe every BINARY column of this name as Kudu 1.19 describes
+// an array: by the type number 21.
+func ShowAsArray(cluster *Cluster, column string) {
+	const nameField, typeField, binaryType, nestedType = 2<<3 | 2, 3 << 3, 12, 21
+	described := append(append([]byte{nameField, byte(len(column))}, column...), typeField)
+	for _, master := range cluster.Masters() {
+		master.Proxy().RewriteReplies(append(slices.Clone(described), binaryType), append(described, nestedType))
+	}
+}
+
 // Supported checks the outcome of using a feature that Kudu gained in the version since. On such a
 // server err must be nil, and Supported returns true. On an older one err must be a refusal that
 // names the feature, and Supported returns false:

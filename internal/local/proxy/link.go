@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"net"
 	"time"
 )
@@ -69,6 +70,8 @@ func (l *link) receive(f *flow, from net.Conn) {
 			if f.treatment == drop && n > 0 {
 				l.proxy.dropped += n
 				l.lostBytes = true
+			} else if f == &l.flows[replies] && len(l.proxy.find) > 0 {
+				f.pending = append(f.pending, bytes.ReplaceAll(buffer[:n], l.proxy.find, l.proxy.replacement)...)
 			} else {
 				f.pending = append(f.pending, buffer[:n]...)
 			}

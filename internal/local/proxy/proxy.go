@@ -29,13 +29,14 @@ type Proxy struct {
 	target   string
 	running  sync.WaitGroup
 
-	mu      sync.Mutex
-	changed *sync.Cond // any field below, or of a link
-	cut     bool
-	closed  bool
-	initial [2]treatment // for new links, by direction
-	links   map[*link]struct{}
-	dropped int
+	mu                sync.Mutex
+	changed           *sync.Cond // any field below, or of a link
+	cut               bool
+	closed            bool
+	initial           [2]treatment // for new links, by direction
+	links             map[*link]struct{}
+	dropped           int
+	find, replacement []byte // of RewriteReplies
 }
 
 // Start listens on a free loopback port and forwards to target.
@@ -72,6 +73,11 @@ func (p *Proxy) HoldReplies() { p.treat(replies, hold) }
 
 // DropReplies discards what the server sends. Heal closes the connections that lost bytes.
 func (p *Proxy) DropReplies() { p.treat(replies, drop) }
+
+// RewriteReplies replaces bytes in what the server sends from now on, where they arrive in one piece.
+func (p *Proxy) RewriteReplies(find, replacement []byte) {
+	p.update(func() { p.find, p.replacement = find, replacement })
+}
 
 // AdmitNew lets connections made from now on flow, while the open ones keep their faults.
 func (p *Proxy) AdmitNew() {
