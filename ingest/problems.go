@@ -57,6 +57,7 @@ var causes = []struct {
 	{raftcluster.ErrUnavailable, http.StatusServiceUnavailable, askTheDoctor},
 	{kudu.ErrTableNotFound, http.StatusNotFound, "GET /v1/tables lists the tables"},
 	{kudu.ErrUnavailable, http.StatusServiceUnavailable, askTheDoctor},
+	{kudu.ErrUnknownType, http.StatusBadRequest, "the gateway can use the table only if that column is nullable or has a default"},
 	{errors.ErrUnsupported, http.StatusBadRequest, "upgrade Kudu, or do without"},
 	{context.Canceled, http.StatusServiceUnavailable, "the node is stopping; try another"},
 	{context.DeadlineExceeded, http.StatusServiceUnavailable, askTheDoctor},
