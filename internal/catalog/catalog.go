@@ -13,6 +13,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/kudu"
@@ -68,7 +69,7 @@ type Catalog struct {
 func New(cluster *raftcluster.Node, client *kudu.Client, logger *slog.Logger) *Catalog {
 	outdated := make(chan struct{})
 	close(outdated)
-	return &Catalog{cluster: cluster, kudu: client, logger: logger, changed: outdated}
+	return &Catalog{cluster: cluster, kudu: client, logger: logger, tables: tableHealth{silentAt: map[string]time.Time{}}, changed: outdated}
 }
 
 // Streams returns this node's view of all streams, which must not be modified,

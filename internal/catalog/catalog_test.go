@@ -35,7 +35,11 @@ func is(t *testing.T, err, want error) {
 
 func newCatalog(t *testing.T) *Catalog {
 	t.Parallel()
-	client, err := kudu.NewClient(kudu.Config{Masters: kudutest.Shared(t).MasterAddresses()})
+	return catalogOn(t, kudutest.Shared(t))
+}
+
+func catalogOn(t *testing.T, servers *kudutest.Cluster) *Catalog {
+	client, err := kudu.NewClient(kudu.Config{Masters: servers.MasterAddresses()})
 	is(t, err, nil)
 	cluster, err := raftcluster.Start(raftcluster.Config{
 		DataDir: t.TempDir(), Partitions: 1, NewMachine: func(int) raftcluster.Machine { return idle{} },
@@ -174,5 +178,37 @@ func TestASchemaIsReplacedOnlyOnRequest(t *testing.T) {
 	is(t, c.RegisterSchema(ctx, SchemaID(1), make([]byte, maxSchemaBytes-len("third")+1), false), ErrLimit)
 	if schema, err := c.Schema(ctx, "00000000000000ab"); string(schema) != "third" {
 		t.Errorf("got %q, %v", schema, err)
+	}
+}
+
+func TestOneTablesTroubleHidesNoChangeToAnother(t *testing.T) {
+	t.Parallel()
+	cluster := kudutest.Start(t, kudutest.Options{Fast: true, Proxied: true})
+	c, ctx := catalogOn(t, cluster), t.Context()
+	orders := newOrders(t, c)
+	troubled := *orders
+	troubled.Definition = stream.Default("troubled")
+	is(t, c.kudu.CreateTable(ctx, kudu.TableSpec{Name: "troubled", Columns: []kudu.Column{{Name: "tags", Type: kudu.Binary, Key: true}}}), nil)
+	kudutest.ShowAsArray(cluster, "tags")
+	link := cluster.Masters()[0].Proxy()
+
+	for _, column := range []string{"after_a_refusal", "after_silence"} {
+		is(t, c.kudu.AlterTable(ctx, orders.Definition.Table, kudu.AddColumn(kudu.Column{Name: column, Type: kudu.String, Nullable: true})), nil)
+		if column == "after_silence" {
+			link.Cut()
+		}
+		if same, err := c.RefreshOrKeep(ctx, &troubled); same != &troubled || err != nil {
+			t.Fatalf("got %+v, %v", same, err)
+		}
+		link.Heal()
+		var err error
+		orders, err = c.RefreshOrKeep(ctx, orders)
+		is(t, err, nil)
+		if _, found := orders.Schema.Index(column); !found {
+			t.Errorf("the column %s was not seen", column)
+		}
+		if down := c.tables.down("troubled"); down != (column == "after_silence") {
+			t.Errorf("%s, requests skip the look at the troubled table: %t", column, down)
+		}
 	}
 }

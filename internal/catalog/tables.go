@@ -3,7 +3,8 @@ package catalog
 import (
 	"context"
 	"errors"
-	"sync/atomic"
+	"maps"
+	"sync"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/kudu"
@@ -13,18 +14,34 @@ import (
 const (
 	followEvery = time.Second
 	openTimeout = time.Second
-	// After Kudu fails to answer, requests do not wait for it again for this long.
+	// After Kudu fails to answer about a table, requests do not wait for it again for this long.
 	outageMemory = 5 * time.Second
 )
 
-// tableHealth remembers when Kudu last failed to describe a table.
+// tableHealth remembers when Kudu last gave no answer about each table. That says nothing of other tables: this
+// one may still be starting, or slow to authorize.
 type tableHealth struct {
-	failedAt atomic.Pointer[time.Time]
+	mu       sync.Mutex
+	silentAt map[string]time.Time
 }
 
-func (h *tableHealth) down() bool {
-	failedAt := h.failedAt.Load()
-	return failedAt != nil && time.Since(*failedAt) < outageMemory
+func (h *tableHealth) down(table string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return time.Since(h.silentAt[table]) < outageMemory
+}
+
+func (h *tableHealth) note(table string, err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case errors.Is(err, context.Canceled):
+	case errors.Is(err, kudu.ErrUnavailable):
+		maps.DeleteFunc(h.silentAt, func(_ string, at time.Time) bool { return time.Since(at) >= outageMemory })
+		h.silentAt[table] = time.Now()
+	default:
+		delete(h.silentAt, table)
+	}
 }
 
 // Refresh compares a stream with its table in Kudu, and returns the generation
@@ -36,7 +53,7 @@ func (c *Catalog) Refresh(ctx context.Context, s *Stream) (*Stream, error) {
 // RefreshOrKeep is Refresh for those who must go on during an outage: it gives Kudu a
 // second, or nothing if it has just failed to answer, then returns the stream as it was.
 func (c *Catalog) RefreshOrKeep(ctx context.Context, s *Stream) (*Stream, error) {
-	if c.tables.down() {
+	if c.tables.down(s.Definition.Table) {
 		return s, nil
 	}
 	return c.follow(ctx, s, c.openBriefly)
@@ -65,12 +82,11 @@ func (c *Catalog) follow(ctx context.Context, s *Stream, open func(context.Conte
 // open returns neither table nor error if there is no such table.
 func (c *Catalog) open(ctx context.Context, name string) (*kudu.Table, error) {
 	table, err := c.kudu.OpenTable(ctx, name)
-	if err != nil && !errors.Is(err, kudu.ErrTableNotFound) {
-		c.tables.failedAt.Store(new(time.Now()))
-		return nil, err
+	c.tables.note(name, err)
+	if errors.Is(err, kudu.ErrTableNotFound) {
+		return nil, nil
 	}
-	c.tables.failedAt.Store(nil)
-	return table, nil
+	return table, err
 }
 
 func (c *Catalog) openBriefly(ctx context.Context, name string) (*kudu.Table, error) {
