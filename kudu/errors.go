@@ -59,6 +59,7 @@ type failure struct {
 	cause     error
 	retry     string // why another attempt may succeed; empty if it will not
 	uncertain bool   // the server may have run the request
+	denied    bool   // for want of a privilege, which a newer token may have
 }
 
 func (f *failure) Error() string {
@@ -133,6 +134,7 @@ func callFailure(server string, err error) *failure {
 		if len(refusal.UnsupportedFeatures) > 0 {
 			return unsupported(refusal.UnsupportedFeatures)
 		}
+		f.denied = refusal.Code == pb.RpcError_UNAUTHORIZED
 	default:
 		f.uncertain = true
 	}
@@ -177,6 +179,7 @@ func tabletFailure(server string, e *pb.TabletError) *failure {
 	case pb.TabletError_THROTTLED:
 		f.retry = retryBusy
 	case pb.TabletError_NOT_AUTHORIZED:
+		f.denied = true
 	default:
 		f.explainStatus(e.GetStatus())
 	}
@@ -197,7 +200,9 @@ func (f *failure) explainStatus(status *pb.Status) {
 		// A deposed leader aborts writes that it has already sent to followers, and one of those may yet commit them.
 		// "Already present" is about the request id: another leader's attempt has overtaken this one.
 		f.retry, f.uncertain = retryNotLeader, true
-	case pb.Status_INVALID_ARGUMENT, pb.Status_NOT_SUPPORTED, pb.Status_NOT_AUTHORIZED:
+	case pb.Status_NOT_AUTHORIZED:
+		f.denied = true
+	case pb.Status_INVALID_ARGUMENT, pb.Status_NOT_SUPPORTED:
 	default:
 		f.uncertain = true
 	}

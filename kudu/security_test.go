@@ -99,3 +99,32 @@ func TestAnExpiredAuthorizationTokenIsRenewed(t *testing.T) {
 	f.recalls(f.withDuplicate(table), numbered(table, 1), false)
 	same(t, len(f.scan(table, kudu.ScanSpec{})), written)
 }
+
+// A row limit takes the right to insert out of a table's tokens, as Ranger would.
+func TestARestoredPrivilegeServesAtOnce(t *testing.T) {
+	t.Parallel()
+	f := onOwn(t, kudutest.Options{
+		MasterFlags: []string{"--enable_table_write_limit"}, TabletServerFlags: []string{"--tserver_enforce_access_control"},
+	}, kudu.Config{})
+	table := f.create(notes(1))
+	f.writeAll(table, row(table, kudu.Insert, 0))
+	setLimit := func(limit string) {
+		_, err := f.cluster.CLI(f.ctx, "table", "set_limit", "row_count", f.cluster.DirectMasters(), table.Name(), limit)
+		check(t, err)
+	}
+	setLimit("0")
+	insert := func(table *kudu.Table) error {
+		_, err := table.Write(f.ctx, []kudu.Row{row(table, kudu.InsertIgnore, 1)})
+		return err
+	}
+	f.await("the limit holds", func() bool {
+		table = f.reopen(table)
+		return insert(table) != nil
+	})
+	mentions(t, insert(table), "not authorized")
+	setLimit("unlimited")
+	reopened, err := table.Reopen(f.ctx)
+	check(t, err)
+	check(t, insert(reopened))
+	check(t, insert(table))
+}

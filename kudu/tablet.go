@@ -48,7 +48,7 @@ func (r replica) call(ctx context.Context, call rpc.Call, response tabletRespons
 // onLeader makes attempts on a tablet's replicas, starting with the likely leader. The table must be located.
 func (t *Table) onLeader(ctx context.Context, tabletID string, repeat repetition, attempt func(context.Context, replica) error) error {
 	var failedAt time.Time // set when the master should be asked before the next attempt
-	misses := 0
+	misses, renewed := 0, false
 	return t.client.retry(ctx, repeat, func(ctx context.Context) error {
 		tablet, err := t.tablet(ctx, tabletID, failedAt)
 		if err != nil {
@@ -59,6 +59,8 @@ func (t *Table) onLeader(ctx context.Context, tabletID string, repeat repetition
 		err = t.tryReplica(ctx, address, attempt)
 		switch f := asFailure(err); {
 		case f == nil || f.retry == retryBusy || errors.Is(ctx.Err(), context.Canceled):
+		case f.denied && !renewed: // a token holds the privileges of up to five minutes ago
+			f.retry, failedAt, renewed = retryToken, time.Now(), true
 		case f.retry == retryToken:
 			failedAt = time.Now()
 		case f.retry != "":
