@@ -148,14 +148,19 @@ func (b *Batch) write(ctx context.Context, w write) ([]RowError, error) {
 	t := b.table
 	var response pb.WriteResponse
 	var vetoed error
+	after := t.client.propagated()
 	err := t.onLeader(ctx, b.tabletID, w.repeat, func(ctx context.Context, r replica) error {
 		if w.BeforeAttempt != nil {
 			if vetoed = w.BeforeAttempt(ctx); vetoed != nil {
 				return nil
 			}
 		}
-		request := &pb.WriteRequest{TabletId: &b.tabletID, Schema: t.wireSchema, AuthorizationToken: t.token.Load()}
+		request := &pb.WriteRequest{TabletId: &b.tabletID, Schema: t.wireSchema, PropagatedTimestamp: after, AuthorizationToken: t.token.Load()}
 		_, err := r.call(ctx, rpc.Call{Method: "Write", ID: w.attemptID(), Request: request, Tail: w.rows}, &response)
+		if f := asFailure(err); f != nil && after != nil && refusesTimestamp(response.GetError()) {
+			// Some server's clock is so far ahead that Kudu cannot order writes across the two. Rows still count.
+			f.retry, after = retryBusy, nil
+		}
 		return err
 	})
 	if err = cmp.Or(vetoed, err); err != nil {

@@ -50,7 +50,7 @@ type Client struct {
 	leader   atomic.Pointer[string] // the leading master's address, if known
 	features sync.Map               // the pb.MasterFeature values that the cluster is known to have
 	doubted  sync.Map               // the connections that dropIfSilent is trying
-	observed atomic.Uint64          // the latest Kudu timestamp of a write, which scans must not precede
+	observed atomic.Uint64          // the latest Kudu timestamp of a write, which later writes and scans must not precede
 	requests *requestTracker
 }
 
@@ -127,13 +127,4 @@ func (c *Client) UsesHiveMetastore(ctx context.Context) (bool, error) {
 	var response pb.ConnectResponse
 	err := c.askMaster(ctx, masterCall{method: "ConnectToMaster", request: &pb.Empty{}}, &response)
 	return response.GetHiveMetastore() != nil, err
-}
-
-func (c *Client) observe(timestamp uint64) {
-	for {
-		seen := c.observed.Load()
-		if timestamp <= seen || c.observed.CompareAndSwap(seen, timestamp) {
-			return
-		}
-	}
 }

@@ -67,10 +67,7 @@ func (c *cursor) open(ctx context.Context) error {
 	s, t := c.scan, c.scan.table
 	request := &pb.NewScan{
 		TabletId: &c.tabletID, Columns: s.projection.references, Predicates: s.predicates,
-		ReadMode: pb.NewScan_SNAPSHOT.Enum(), Snapshot: c.snapshot, AfterKey: c.lastKey,
-	}
-	if observed := t.client.observed.Load(); observed != 0 {
-		request.PropagatedTimestamp = &observed
+		ReadMode: pb.NewScan_SNAPSHOT.Enum(), Snapshot: c.snapshot, AfterKey: c.lastKey, PropagatedTimestamp: t.client.propagated(),
 	}
 	if s.Ordered {
 		request.Order = pb.NewScan_ORDERED.Enum()
