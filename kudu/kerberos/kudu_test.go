@@ -161,6 +161,45 @@ func TestAnAddressIsResolvedToItsPrincipalsHostOnlyIfKrb5ConfAllows(t *testing.T
 	must(t, err)
 }
 
+// zone is a DNS in which two names lead to one address, whose own name is a third.
+type zone struct{}
+
+func (zone) LookupCNAME(_ context.Context, host string) (string, error) {
+	return strings.Replace(host, "cname", "Canonical", 1) + ".", nil
+}
+func (zone) LookupHost(context.Context, string) ([]string, error) { return []string{"127.0.0.1"}, nil }
+func (zone) LookupAddr(context.Context, string) ([]string, error) {
+	return []string{"Node1.test."}, nil
+}
+
+func TestAnAliasIsResolvedAsKudusOwnClientsDo(t *testing.T) {
+	s := newSite(t, localkudu.Kerberos{}, localkudu.Options{})
+	user := s.addUser("gateway", 0)
+	s.addUser("kudu/node1.test", 0)
+	s.addUser("kudu/canonical.test", 0)
+	for _, test := range []struct{ settings, service, host, want string }{
+		{"rdns = true", "kudu", "alias.test", "kudu/node1.test"},
+		{"rdns = true", "kudu", "cname.other", "kudu/node1.test"},
+		{"rdns = true", "kudu", "cname.test", "kudu/canonical.test"},
+		{"rdns = false", "kudu", "cname.test", "kudu/canonical.test"},
+		{"rdns = false", "kudu", "alias.test", "does not know kudu/alias.test"},
+		{"rdns = true", "store", "alias.test", "store/node1.test is unknown too"},
+		{"rdns = true\ndns_canonicalize_hostname = false", "kudu", "cname.test", "does not know kudu/cname.test"},
+	} {
+		config := user
+		config.Krb5Conf = writeFile(t, t.TempDir(), "krb5.conf",
+			"[libdefaults]\n"+test.settings+"\ndns_canonicalize_hostname = true\ninclude "+user.Krb5Conf)
+		l, err := config.readLogin()
+		must(t, err)
+		ticket, err := l.ticketTo(test.service, test.host, zone{})
+		if !strings.HasPrefix(test.want, "kudu/") {
+			wantError(t, err, test.want)
+		} else if err != nil || ticket.sealed.SName.PrincipalNameString() != test.want {
+			t.Errorf("%+v: got %v", test, err)
+		}
+	}
+}
+
 func TestWritingOutlastsTicketsAndTokens(t *testing.T) {
 	t.Parallel()
 	const lifetime, grace = 5 * time.Second, 3 * time.Second

@@ -2,19 +2,15 @@ package kerberos
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net"
-	"strings"
 	"time"
 
 	"github.com/jcmturner/gokrb5/v8/iana/nametype"
 	"github.com/jcmturner/gokrb5/v8/messages"
 	"github.com/jcmturner/gokrb5/v8/types"
 )
-
-const lookupTimeout = 5 * time.Second
 
 // ticket is immutable.
 type ticket struct {
@@ -33,18 +29,26 @@ func (c Config) fetchTicket(host string) (*ticket, error) {
 		return nil, err
 	}
 	defer l.client.Destroy()
+	return l.ticketTo(c.ServiceName, normalHost(host), net.DefaultResolver)
+}
+
+// ticketTo tries the host as it is addressed, then its other names.
+func (l *login) ticketTo(service, host string, dns resolver) (*ticket, error) {
 	granting, err := l.grantingTicket()
 	if err != nil {
 		return nil, err
 	}
-	host = normalHost(host)
-	t, err := l.serviceTicket(granting, c.ServiceName, host)
-	if errors.Is(err, errUnknownService) {
-		if canonical := l.canonicalHost(host); canonical != host {
-			return l.serviceTicket(granting, c.ServiceName, canonical)
-		}
+	t, unknown := l.serviceTicket(granting, service, host)
+	if !errors.Is(unknown, errUnknownService) {
+		return t, unknown
 	}
-	return t, err
+	for _, name := range l.profile.otherNames(host, dns) {
+		if t, err := l.serviceTicket(granting, service, name); !errors.Is(err, errUnknownService) {
+			return t, err
+		}
+		unknown = fmt.Errorf("%w; %s/%s is unknown too", unknown, service, name)
+	}
+	return nil, unknown
 }
 
 func (l *login) grantingTicket() (*ticket, error) {
@@ -93,23 +97,3 @@ func (l *login) ticketIn(reply messages.KDCRepFields) *ticket {
 		name: l.client.Credentials.CName(), realm: l.client.Credentials.Domain(),
 	}
 }
-
-// canonicalHost resolves an alias or an address as far as krb5.conf allows. If it cannot, it returns host.
-func (l *login) canonicalHost(host string) string {
-	if !l.profile.enabled("dns_canonicalize_hostname") {
-		return host
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
-	defer cancel()
-	if net.ParseIP(host) == nil {
-		name, _ := net.DefaultResolver.LookupCNAME(ctx, host)
-		return normalHost(cmp.Or(name, host))
-	}
-	if !l.profile.enabled("rdns") {
-		return host
-	}
-	names, _ := net.DefaultResolver.LookupAddr(ctx, host)
-	return normalHost(cmp.Or(append(names, host)...))
-}
-
-func normalHost(host string) string { return strings.ToLower(strings.TrimSuffix(host, ".")) }
