@@ -5,14 +5,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
 	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
 	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
 func TestAColumnOfAnUnknownTypeLeavesTheOthersWritable(t *testing.T) {
-	site := proxied(t)
-	kudutest.ShowAsArray(site.kudu, "tags")
+	t.Parallel()
+	cluster := kudutest.Start(t, kudutest.Options{Fast: true, Proxied: true})
+	kudutest.ShowAsArray(cluster, "tags")
+	site := newSite(t, gatewaytest.Start(t, cluster, 1).Nodes()[0], cluster)
 	tags := kudu.Column{Name: "tags", Type: kudu.Binary, Nullable: true}
 
 	s := site.stream(`"operation": "upsert"`, idColumn, tags, nameColumn)

@@ -67,12 +67,13 @@ func (l *link) receive(f *flow, from net.Conn) {
 			for f.treatment == pass && len(f.pending) > maxPending && !l.closed {
 				l.proxy.changed.Wait()
 			}
-			if f.treatment == drop && n > 0 {
+			switch {
+			case f.treatment == drop && n > 0:
 				l.proxy.dropped += n
 				l.lostBytes = true
-			} else if f == &l.flows[replies] && len(l.proxy.find) > 0 {
+			case f == &l.flows[replies] && len(l.proxy.find) > 0:
 				f.pending = append(f.pending, bytes.ReplaceAll(buffer[:n], l.proxy.find, l.proxy.replacement)...)
-			} else {
+			default:
 				f.pending = append(f.pending, buffer[:n]...)
 			}
 			f.ended = err != nil
