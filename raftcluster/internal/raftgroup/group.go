@@ -75,15 +75,17 @@ type Group struct {
 func Open(config Config) (*Group, error) {
 	g := &Group{config: config, opened: make(chan struct{}), turn: make(chan struct{}, 1), snapshotDue: make(chan struct{}, 1)}
 	var err error
-	if g.store, err = openStore(config.Dir, config.OnFailure); err != nil {
+	g.ctx, g.cancel = context.WithCancel(context.Background())
+	logger := newRaftLogger(g.ctx, config.Logger, config.nameOf)
+	if g.store, err = openStore(config.Dir, logger, config.OnFailure); err != nil {
+		g.cancel()
 		return nil, err
 	}
-	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.fsm = &fsm{machine: config.Machine, fail: config.OnFailure, grew: g.noteGrowth}
 	g.transport = &raftTransport{group: g, inbox: make(chan raft.RPC), followers: map[string]progress{}}
 	cache, err := raft.NewLogCache(cachedEntries, g.store)
 	if err == nil {
-		g.raft, err = raft.NewRaft(raftConfig(config), g.fsm, cache, g.store, g.store.snapshots, g.transport)
+		g.raft, err = raft.NewRaft(raftConfig(config.Identity, logger), g.fsm, cache, g.store, g.store.snapshots, g.transport)
 	}
 	if err != nil {
 		g.cancel()
@@ -96,9 +98,9 @@ func Open(config Config) (*Group, error) {
 	return g, nil
 }
 
-func raftConfig(config Config) *raft.Config {
+func raftConfig(identity string, logger hclog.Logger) *raft.Config {
 	c := raft.DefaultConfig()
-	c.LocalID = raft.ServerID(config.Identity)
+	c.LocalID = raft.ServerID(identity)
 	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = Timeout, Timeout, Timeout
 	c.CommitTimeout = Timeout / 2
 	c.MaxAppendEntries = 8
@@ -106,11 +108,7 @@ func raftConfig(config Config) *raft.Config {
 	c.NoLegacyTelemetry = true
 	c.TrailingLogs = minTrailingLogs
 	c.SnapshotInterval, c.SnapshotThreshold = 24*time.Hour, 1<<62 // takeSnapshots counts bytes instead
-	c.Logger = hclog.NewNullLogger()
-	if config.Logger.Enabled(context.Background(), slog.LevelDebug) {
-		output := slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug).Writer()
-		c.Logger = hclog.New(&hclog.LoggerOptions{Name: "raft", Output: output, DisableTime: true})
-	}
+	c.Logger = logger
 	return c
 }
 

@@ -3,6 +3,7 @@ package raftgroup
 import (
 	"errors"
 
+	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 )
@@ -49,7 +50,7 @@ func Appoint(dir string, voters []string) error {
 }
 
 func withStore(dir string, use func(*store) error) error {
-	s, err := openStore(dir, func(error) {})
+	s, err := openStore(dir, hclog.NewNullLogger(), func(error) {})
 	if err != nil {
 		return err
 	}

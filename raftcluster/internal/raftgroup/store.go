@@ -28,12 +28,12 @@ type store struct {
 	failure   atomic.Pointer[error]
 }
 
-func openStore(dir string, onFailure func(error)) (*store, error) {
+func openStore(dir string, logger hclog.Logger, onFailure func(error)) (*store, error) {
 	// A crash leaves unfinished snapshots behind, and Raft never clears them.
 	if err := removeUnfinished(filepath.Join(dir, "snapshots")); err != nil {
 		return nil, err
 	}
-	files, err := raft.NewFileSnapshotStoreWithLogger(dir, 1, hclog.NewNullLogger())
+	files, err := raft.NewFileSnapshotStoreWithLogger(dir, 1, logger)
 	if err != nil {
 		return nil, err
 	}

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 )
 
 func testStore(t testing.TB, onFailure func(error)) *store {
 	t.Helper()
-	s, err := openStore(t.TempDir(), onFailure)
+	s, err := openStore(t.TempDir(), hclog.NewNullLogger(), onFailure)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -53,6 +53,9 @@ func NewPeer(dialer *Dialer, contact Contact) *Peer {
 	return p
 }
 
+// Name returns the member's node id.
+func (p *Peer) Name() string { return p.contact.Load().Name }
+
 // Move notes where the member listens since its last start.
 func (p *Peer) Move(contact Contact) {
 	if old := p.contact.Swap(&contact); old.Address != contact.Address {
