@@ -36,6 +36,8 @@ var (
 	ErrUnknownNode = transport.ErrUnknownNode
 	// ErrInvalid means that the request could never succeed.
 	ErrInvalid = transport.ErrInvalid
+	// ErrRemoved means that this node is no longer a member, so it cannot run on its data directory again.
+	ErrRemoved = errors.New("has been removed from its cluster, or replaced")
 )
 
 const (

@@ -121,7 +121,7 @@ func introduce(config Config, record datadir.Record, listener net.Addr) (transpo
 }
 
 func removedError(name, dataDir string) error {
-	return fmt.Errorf("node %s has been removed from its cluster, or replaced: to add it again, empty %s and start it with --join", name, dataDir)
+	return fmt.Errorf("node %s %w: to add it again, empty %s and start it with --join", name, ErrRemoved, dataDir)
 }
 
 // begin starts the work of a member.

@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -12,7 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/terminal"
+	"github.com/kudugateway/kudu-gateway/raftcluster"
 )
+
+// exitRemoved tells a service manager that a restart cannot help. Go's own crashes exit with 2.
+const exitRemoved = 3
 
 // routesAsCommands rewords the remedies that a gateway gives to HTTP clients.
 var routesAsCommands = strings.NewReplacer(
@@ -30,6 +35,9 @@ func main() {
 	context.AfterFunc(ctx, stop)
 	if err := newRootCommand().ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "gateway:", terminal.Paragraph(routesAsCommands.Replace(err.Error())))
+		if errors.Is(err, raftcluster.ErrRemoved) {
+			os.Exit(exitRemoved)
+		}
 		os.Exit(1)
 	}
 }

@@ -60,7 +60,7 @@ func TestClusterGrowsFromOneToSevenAndShrinksUnderLoad(t *testing.T) {
 		for i, leaver := range nodes[:4] {
 			asked := []*node{leaver, stay[0]}[i%2] // a node may be asked to remove itself
 			says(t, succeed(t, asked, "remove", leaver.ID), "Removed "+leaver.ID)
-			_ = leaver.Wait()
+			wantNoRestart(t, leaver)
 			says(t, leaver.Log(), "has been removed", "--join")
 		}
 	})
@@ -83,10 +83,16 @@ func TestDeadNodeIsRemovedAndCannotComeBackOnItsOldData(t *testing.T) {
 		succeed(t, stay[0], "remove", dead.ID)
 		whole(t, stay...)
 	})
+	if !slices.ContainsFunc(stay, func(n *node) bool { return raftMisses(dead.ID).MatchString(n.Log()) }) {
+		t.Error("at the default level, no log has Raft's own warning about the dead node")
+	}
 
 	must(t, dead.Launch())
 	await(t, stay[0], "the removed node to stop", func(api.Cluster) bool { return !dead.Running() })
 	says(t, dead.Log(), "has been removed", "--join")
+	wantNoRestart(t, dead)
+	must(t, dead.Launch()) // this time its own data directory says so
+	wantNoRestart(t, dead)
 
 	// Only replicas that were really replaced can bear a second loss.
 	l.during(stay[1:], func() { must(t, stay[0].Kill()) })
