@@ -13,6 +13,7 @@ kudu-masters: [kudu-1.example.com:7051, kudu-2.example.com:7051, kudu-3.example.
 # kudu-keytab: /etc/kudu-gateway/gateway.keytab
 
 tokens-file: /etc/kudu-gateway/tokens.yaml
+# If a proxy in front does TLS, `behind-tls-proxy: true` takes the place of the next two lines.
 tls-cert: /etc/kudu-gateway/https.crt
 tls-key: /etc/kudu-gateway/https.key
 cluster-tls-cert: /etc/kudu-gateway/cluster.crt

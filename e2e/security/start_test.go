@@ -30,6 +30,9 @@ func TestAnUnsafeOrBrokenStartIsRefusedByName(t *testing.T) {
 		{flags: split(wide + " --insecure"), want: `WARN msg="anyone who reaches --listen can write`},
 		{flags: split(wide), env: split("GATEWAY_INSECURE=true"), want: "--tls-cert and --tls-key: open missing"},
 		{flags: append(split(wide), "--config", file("insecure: true")), want: `WARN msg="anyone who reaches --cluster-listen`},
+		// So does a missing keytab.
+		{flags: split("--kudu-keytab missing --listen :0 --tokens-file tokens"), want: "or --behind-tls-proxy"},
+		{flags: split("--kudu-keytab missing --listen :0 --tokens-file tokens --behind-tls-proxy"), want: "keytab"},
 		{flags: split("--token-file tokens"), want: "unknown flag: --token-file"},
 		{env: split("GATEWAY_TOKEN_FILE=tokens"), want: "GATEWAY_TOKEN_FILE: there is no setting"},
 		{flags: []string{"--config", file("token_file: tokens")}, want: "token_file: there is no setting"},

@@ -94,6 +94,9 @@ func (s *Settings) checkSecurity() error {
 	case s.Insecure:
 	case s.httpIsOpen():
 		return fmt.Errorf("--listen %s lets anyone on the network write and administer: add --tokens-file, or --insecure", s.Listen)
+	case s.tokensAreExposed():
+		return fmt.Errorf("--listen %s would take tokens from the network in the clear: "+
+			"add --tls-cert and --tls-key, or --behind-tls-proxy if a proxy in front does TLS, or --insecure", s.Listen)
 	case s.clusterIsOpen():
 		return fmt.Errorf("--cluster-listen %s lets anyone on the network act as a node: add the --cluster-tls settings, or --insecure", s.ClusterListen)
 	}
@@ -101,6 +104,11 @@ func (s *Settings) checkSecurity() error {
 }
 
 func (s *Settings) httpIsOpen() bool { return !s.ListensOnLoopback() && s.TokensFile == "" }
+
+func (s *Settings) tokensAreExposed() bool {
+	return !s.ListensOnLoopback() && s.TokensFile != "" && s.TLSCert == "" && !s.BehindTLSProxy
+}
+
 func (s *Settings) clusterIsOpen() bool {
 	return !onLoopback(s.ClusterListen) && s.ClusterTLSCert == ""
 }
@@ -113,8 +121,8 @@ func (s *Settings) Risks() (risks []string) {
 	if s.clusterIsOpen() {
 		risks = append(risks, "anyone who reaches --cluster-listen can act as a node; add the --cluster-tls settings")
 	}
-	if !s.ListensOnLoopback() && s.TokensFile != "" && s.TLSCert == "" {
-		risks = append(risks, "tokens cross the network in the clear; add --tls-cert and --tls-key, unless a proxy in front does TLS")
+	if s.tokensAreExposed() {
+		risks = append(risks, "tokens cross the network in the clear; add --tls-cert and --tls-key, or --behind-tls-proxy if a proxy in front does TLS")
 	}
 	return risks
 }

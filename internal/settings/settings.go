@@ -28,7 +28,7 @@ type Settings struct {
 	TLSCert, TLSKey, TokensFile                 string
 	ClusterTLSCert, ClusterTLSKey, ClusterTLSCA string
 	SourceRoot                                  string
-	Insecure                                    bool
+	BehindTLSProxy, Insecure                    bool
 
 	LogLevel, LogFormat string
 	Config              string
@@ -61,11 +61,12 @@ func Define(flags *pflag.FlagSet) *Settings {
 
 	flags.StringVar(&s.TLSCert, "tls-cert", "", "PEM `file` of the HTTPS certificate chain")
 	flags.StringVar(&s.TLSKey, "tls-key", "", "PEM `file` of its key")
+	flags.BoolVar(&s.BehindTLSProxy, "behind-tls-proxy", false, "allow tokens beyond loopback without --tls-cert, since a proxy in front does TLS")
 	flags.StringVar(&s.TokensFile, "tokens-file", "", "YAML `file` of bearer tokens and their roles")
 	flags.StringVar(&s.ClusterTLSCert, "cluster-tls-cert", "", "PEM `file` of this node's certificate for the cluster port")
 	flags.StringVar(&s.ClusterTLSKey, "cluster-tls-key", "", "PEM `file` of its key")
 	flags.StringVar(&s.ClusterTLSCA, "cluster-tls-ca", "", "PEM `file` of the authority that signs the cluster's certificates, and no others")
-	flags.BoolVar(&s.Insecure, "insecure", false, "allow listening beyond loopback without tokens or without cluster TLS")
+	flags.BoolVar(&s.Insecure, "insecure", false, "allow listening beyond loopback without tokens, HTTPS or cluster TLS")
 	flags.StringVar(&s.Kudu.Principal, "kudu-principal", "", "Kerberos principal to log in to Kudu as")
 	flags.StringVar(&s.Kudu.Keytab, "kudu-keytab", "", "keytab `file` (default: the ticket cache)")
 	flags.StringVar(&s.Kudu.Krb5Conf, "krb5-conf", "", "Kerberos configuration `file` (default: KRB5_CONFIG or /etc/krb5.conf)")

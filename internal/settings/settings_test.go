@@ -89,6 +89,8 @@ func TestAFaultIsNamed(t *testing.T) {
 		{flags: "--cluster-tls-ca c"}:                  "go together",
 		{flags: "--listen :8080"}:                      "add --tokens-file, or --insecure",
 		{flags: "--listen localhost.example:8080"}:     "add --tokens-file, or --insecure",
+		{flags: "--listen :8080 --behind-tls-proxy"}:   "add --tokens-file, or --insecure",
+		{flags: "--listen :8080 --tokens-file t"}:      "add --tls-cert and --tls-key, or --behind-tls-proxy",
 		{flags: "--cluster-listen [::]:8081"}:          "add the --cluster-tls settings, or --insecure",
 	} {
 		given.flags += " --kudu-masters kudu"
@@ -103,8 +105,10 @@ func TestRisksAreCounted(t *testing.T) {
 	const clusterTLS = " --cluster-tls-cert c --cluster-tls-key k --cluster-tls-ca a"
 	for flags, want := range map[string]int{
 		"--listen [::1]:8080 --cluster-listen localhost:8081": 0,
-		wide + "--insecure":                                            2,
-		wide + "--tokens-file t" + clusterTLS:                          1,
+		wide + "--insecure": 2,
+		"--tokens-file t":   0,
+		wide + "--tokens-file t --behind-tls-proxy" + clusterTLS:       0,
+		wide + "--tokens-file t --insecure" + clusterTLS:               1,
 		wide + "--tokens-file t --tls-cert c --tls-key k" + clusterTLS: 0,
 	} {
 		if s, err := (sources{flags: flags + " --kudu-masters kudu"}).read(t); err != nil || len(s.Risks()) != want {
