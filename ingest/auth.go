@@ -18,6 +18,8 @@ type permission struct {
 	role    string // as a refusal names it
 	allows  func(*Server, *request) bool
 	audited bool
+	// urgent marks health and admin calls, which are served however busy producers keep the node.
+	urgent bool
 }
 
 func hasRole(role string) func(*Server, *request) bool {
@@ -25,17 +27,23 @@ func hasRole(role string) func(*Server, *request) bool {
 }
 
 var (
-	everyone  = permission{}
-	anyToken  = permission{allows: func(*Server, *request) bool { return true }}
+	everyone  = permission{urgent: true}
+	monitor   = permission{role: "monitor", allows: hasRole(access.Monitor), urgent: true}
 	reader    = permission{role: "read", allows: hasRole(access.Read)}
 	anyWriter = permission{role: "write", allows: hasRole(access.Write), audited: true}
-	admin     = permission{role: "admin", allows: hasRole(access.Admin), audited: true}
+	admin     = permission{role: "admin", allows: hasRole(access.Admin), audited: true, urgent: true}
 
 	writer = permission{role: "write for this stream", allows: func(_ *Server, r *request) bool {
 		return r.caller.MayWrite(r.param("stream"))
 	}}
 	writerOrReader = permission{role: "read, or write for this stream", allows: func(_ *Server, r *request) bool {
-		return r.caller.Has(access.Read) || r.caller.MayWrite(r.param("stream"))
+		return r.caller.MayRead(r.param("stream"))
+	}}
+	writerOrMonitor = permission{role: "monitor, or write for this stream", urgent: true, allows: func(_ *Server, r *request) bool {
+		return r.caller.Has(access.Monitor) || r.caller.MayWrite(r.param("stream"))
+	}}
+	anyWriterOrReader = permission{role: "read or write", allows: func(_ *Server, r *request) bool {
+		return r.caller.Has(access.Read) || r.caller.Has(access.Write)
 	}}
 	tableWriterOrReader = permission{role: "read, or write for a stream of this table", allows: func(s *Server, r *request) bool {
 		streams, _, _ := s.config.Catalog.Streams()

@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/gofiber/fiber/v2"
@@ -15,40 +14,32 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
+	"github.com/kudugateway/kudu-gateway/ingest/internal/conns"
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
 const (
-	// A sender gets senderPatience, and a second more for each minSendRate bytes that it has sent.
-	senderPatience = 10 * time.Second
-	minSendRate    = 32 << 10
-
-	// firstBuffer is all that a request can take by only claiming a length.
-	firstBuffer   = 256 << 10
-	unknownBuffer = 16 << 10
 	maxZstdWindow = 8 << 20 // the most that HTTP's zstd coding allows (RFC 9659)
 	maxAdminBody  = 1 << 20
-	bodyReadKey   = "body read"
+	// adminMemory is beside the requests' budget, so that an admin is heard while that is full.
+	adminMemory = maxZstdWindow + 4*maxAdminBody
+	bodyReadKey = "body read"
 )
-
-var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // body is a request's bytes, and the memory that it has claimed.
 type body struct {
 	data   []byte
 	claim  *budget.Claim
-	pooled *[]byte
+	buffer *[]byte // that data lies in
 }
 
 // release may be called more than once.
 func (b *body) release() {
 	b.data = nil
 	b.claim.Release()
-	if b.pooled != nil {
-		bodyBuffers.Put(b.pooled)
-		b.pooled = nil
-	}
+	recycle(b.buffer)
+	b.buffer = nil
 }
 
 func hasBody(c *fiber.Ctx) bool {
@@ -61,13 +52,17 @@ func hasBody(c *fiber.Ctx) bool {
 func closeIfUnread(c *fiber.Ctx) {
 	if hasBody(c) && c.Locals(bodyReadKey) == nil {
 		c.Context().SetConnectionClose()
-		lingerOnClose(c.Context().Conn())
+		conns.Of(c.Context().Conn()).Linger()
 	}
 }
 
 // readBody reads and inflates a body within its limits. The caller releases it, error or not.
 func (s *Server) readBody(r *request, maxSent, maxInflated stream.Size) (*body, error) {
-	b := &body{claim: s.memory.Claim(), pooled: bodyBuffers.Get().(*[]byte)}
+	memory := s.memory
+	if r.route.needs.urgent {
+		memory = s.adminMemory
+	}
+	b := &body{claim: memory.Claim()}
 	encoding := strings.ToLower(strings.TrimSpace(r.Get(fiber.HeaderContentEncoding)))
 	if encoding != "" && encoding != "identity" && encoding != "gzip" && encoding != "x-gzip" && encoding != "zstd" {
 		return b, api.Problemf(http.StatusUnsupportedMediaType, "Content-Encoding %q is not supported; use gzip, zstd or none", encoding)
@@ -89,7 +84,7 @@ func (b *body) receive(r *request, limit stream.Size) error {
 	if source == nil {
 		return nil
 	}
-	err := b.fill(&pacedReader{source: source, conn: r.Context().Conn(), started: time.Now()}, length, int(limit))
+	err := b.fill(&pacedReader{source: source, conn: r.Context().Conn(), claim: b.claim, started: time.Now()}, length, int(limit))
 	var timeout net.Error
 	switch {
 	case errors.Is(err, errPastLimit):
@@ -113,52 +108,50 @@ func isOverBudget(err error) bool {
 
 var errPastLimit = errors.New("past the limit")
 
-// fill reads source into b.data, whose memory grows only with what has really arrived.
+// fill reads source into b.data. A declared length costs nothing: the claim is at most twice what has really arrived.
 func (b *body) fill(source io.Reader, expected, limit int) error {
 	if expected >= 0 {
 		limit = expected
 	}
-	b.data = nil
-	for {
-		if len(b.data) == cap(b.data) {
-			// One byte more than the limit, to see the end or the excess.
-			size := max(2*cap(b.data), unknownBuffer, min(expected+1, firstBuffer))
-			if err := b.grow(min(size, limit+1)); err != nil {
-				return err
-			}
-		}
+	// One byte more than the limit, to see the end or the excess.
+	b.buffer = newBuffer(firstBuffer)
+	b.data = (*b.buffer)[:0:min(firstBuffer, limit+1)]
+	for claimed := 0; ; {
 		read, err := source.Read(b.data[len(b.data):cap(b.data)])
 		b.data = b.data[:len(b.data)+read]
 		switch {
 		case len(b.data) > limit:
 			return errPastLimit
 		case errors.Is(err, io.EOF):
-			return nil
+			return b.claim.Grow(int64(cap(b.data) - claimed))
 		case err != nil:
 			return err
+		case len(b.data) == cap(b.data):
+			if err := b.grow(min(2*cap(b.data), limit+1), claimed); err != nil {
+				return err
+			}
+			claimed = cap(b.data)
 		}
 	}
 }
 
-func (b *body) grow(size int) error {
-	first := b.claim.Held() == 0
+// grow moves the data to a buffer of size bytes, and gives back what was claimed for the old one.
+func (b *body) grow(size, claimed int) error {
 	if err := b.claim.Grow(int64(size)); err != nil {
 		return err
 	}
-	if first {
-		if cap(*b.pooled) < size {
-			*b.pooled = make([]byte, size+size/8) // room for a next body that is a little larger
-		}
-		b.data = (*b.pooled)[:0:size]
-		return nil
-	}
-	outgrown := cap(b.data)
-	b.data = append(make([]byte, 0, size), b.data...)
-	b.claim.Shrink(b.claim.Held() - int64(outgrown))
+	outgrown := b.buffer
+	b.buffer = newBuffer(size)
+	b.data = append((*b.buffer)[:0:size], b.data...)
+	recycle(outgrown)
+	b.claim.Shrink(b.claim.Held() - int64(claimed))
 	return nil
 }
 
 func (b *body) inflate(encoding string, limit stream.Size) (err error) {
+	sent := b.buffer
+	b.buffer = nil
+	defer recycle(sent)
 	var source io.Reader
 	if encoding == "zstd" {
 		if err := b.claim.Grow(maxZstdWindow); err != nil {
@@ -188,24 +181,6 @@ func (b *body) inflate(encoding string, limit stream.Size) (err error) {
 		return api.NewProblem(http.StatusBadRequest, "the zstd window is larger than the 8MiB that HTTP allows; compress without --long or --ultra")
 	}
 	return api.Problemf(http.StatusBadRequest, "the body is cut off, corrupt or not %s, as its Content-Encoding says: %v", encoding, err)
-}
-
-// pacedReader cuts off a sender that falls below minSendRate, or goes silent.
-type pacedReader struct {
-	source  io.Reader
-	conn    net.Conn
-	started time.Time
-	read    int
-}
-
-func (p *pacedReader) Read(buffer []byte) (int, error) {
-	earned := time.Duration(p.read) * time.Second / minSendRate
-	if err := p.conn.SetReadDeadline(p.started.Add(senderPatience + min(earned, time.Since(p.started)))); err != nil {
-		return 0, err
-	}
-	read, err := p.source.Read(buffer)
-	p.read += read
-	return read, err
 }
 
 // readSmall returns the body of an admin request.

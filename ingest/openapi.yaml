@@ -6,8 +6,8 @@ info:
   description: |
     Writes records to Apache Kudu over HTTP. Every node answers every route.
 
-    An operation's `x-role` is the role that its token needs; `admin` includes the others, and a node without tokens
-    asks for none. Every GET takes HEAD too, and every request body may be compressed with gzip or zstd.
+    An operation's `x-role` is the role that its token needs. `read` includes `monitor`, `admin` includes all, and a node
+    without tokens asks for none. Every GET takes HEAD too, and every request body may be compressed with gzip or zstd.
     On any route, an unknown path is a 404, an unknown method a 405, headers past 16 KiB a 431 and a fault of the
     gateway a 500, each with a `Problem`. Integers have 64 bits.
 servers:
@@ -172,7 +172,7 @@ paths:
     get:
       operationId: listStreams
       tags: [Streams]
-      x-role: read
+      x-role: monitor
       summary: List the streams with their status
       description: Without a quorum it lists the streams last known.
       responses:
@@ -189,7 +189,7 @@ paths:
     get:
       operationId: getStream
       tags: [Streams]
-      x-role: read, or write for this stream
+      x-role: monitor, or write for this stream
       summary: Show a stream
       responses:
         "200":
@@ -368,7 +368,7 @@ paths:
       tags: [Dead letters]
       x-role: read
       summary: List dead letters
-      description: They outlive their stream.
+      description: They outlive their stream, and then need the admin role.
       parameters:
         - $ref: "#/components/parameters/letterCode"
         - $ref: "#/components/parameters/letterBatch"
@@ -453,6 +453,7 @@ paths:
       tags: [Tables]
       x-role: read
       summary: List Kudu's tables
+      description: Without the admin role, only those that a stream writes.
       responses:
         "200":
           description: Their names.
@@ -490,6 +491,7 @@ paths:
       tags: [Tables]
       x-role: read, or write for a stream of this table
       summary: Describe a table
+      description: A table that no stream writes needs the admin role.
       responses:
         "200":
           description: Its columns.
@@ -508,7 +510,7 @@ paths:
       tags: [Tables]
       x-role: read
       summary: Show a table's first rows
-      description: More than 16 MiB of rows is a 400.
+      description: A table that no stream writes needs the admin role. More than 16 MiB of rows is a 400.
       parameters:
         - $ref: "#/components/parameters/page"
       responses:
@@ -560,7 +562,7 @@ paths:
     get:
       operationId: getSchema
       tags: [Schemas]
-      x-role: any
+      x-role: read or write
       summary: Show a registered schema
       responses:
         "200":
@@ -576,7 +578,7 @@ paths:
     get:
       operationId: getCluster
       tags: [Cluster]
-      x-role: read
+      x-role: monitor
       summary: Show nodes, roles and partitions
       description: It answers without a quorum too.
       responses:
@@ -591,7 +593,7 @@ paths:
     get:
       operationId: getFindings
       tags: [Cluster]
-      x-role: read
+      x-role: monitor
       summary: Say what is wrong, and what to type
       description: It answers without a quorum too.
       responses:
@@ -712,7 +714,7 @@ paths:
     get:
       operationId: getMetrics
       tags: [Node]
-      x-role: read
+      x-role: monitor
       summary: Show this node's Prometheus metrics
       responses:
         "200":
@@ -867,7 +869,7 @@ components:
         WWW-Authenticate: {required: true, description: The scheme to use., schema: {type: string, const: Bearer}}
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
     Forbidden:
-      description: The token lacks the role, or the request came from another site's page.
+      description: The token lacks the role, the stream does not allow the operation, or the request came from another site's page.
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
     NotFound:
       description: What the request names does not exist.
@@ -1111,7 +1113,7 @@ components:
         oldest_seconds: {type: number, description: The age of the oldest queued record.}
         flushes: {type: integer, description: Since each partition last changed its owner.}
         flush_seconds: {type: number, description: What those flushes took.}
-        stall: {type: string, description: Why the stream cannot write.}
+        stall: {type: string, description: "Why the stream cannot write. The monitor role sees only that there is a reason, here and in the source."}
         unreachable_partitions: {type: array, items: {type: integer}, description: "They did not answer, and are not counted."}
         source:
           type: object

@@ -29,11 +29,7 @@ func servedRoles() map[string]string {
 	roles := map[string]string{}
 	for _, each := range (&Server{config: Config{Metrics: metrics.New()}}).routes() {
 		path := strings.Replace(parameter.ReplaceAllString(each.path, "{$1}"), "*", "{profile}", 1)
-		role := cmp.Or(each.needs.role, "any")
-		if each.needs.allows == nil {
-			role = "none"
-		}
-		roles[each.method+" "+path] = role
+		roles[each.method+" "+path] = cmp.Or(each.needs.role, "none")
 	}
 	return roles
 }

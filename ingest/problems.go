@@ -36,6 +36,7 @@ var causes = []struct {
 	{intake.ErrNoReceipt, http.StatusNotFound, ""},
 	{budget.ErrTooLarge, http.StatusRequestEntityTooLarge, ""},
 	{budget.ErrBusy, http.StatusServiceUnavailable, ""},
+	{budget.ErrCrowded, http.StatusServiceUnavailable, ""},
 	{codecs.ErrMalformed, http.StatusBadRequest, ""},
 	{codecs.ErrTooLarge, http.StatusRequestEntityTooLarge, ""},
 	{codecs.ErrUnsupported, http.StatusUnsupportedMediaType, ""},

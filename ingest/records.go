@@ -29,19 +29,23 @@ func (s *Server) writeRecords(r *request) error {
 	}
 	answer, err := s.receiveAndWrite(r, write)
 	if err != nil {
-		problem := s.problemFor(err)
-		if problem.Status == http.StatusServiceUnavailable {
-			if problem.Batch = s.intake.RetryKey(write); problem.Batch != "" {
-				problem.Detail += ". Parts may have been accepted, so send it again with this batch id as the Idempotency-Key"
-			}
-		}
-		return problem
+		return s.writeProblem(write, err)
 	}
 	status := statusOf(answer)
 	if status != http.StatusOK && !write.DryRun {
 		r.Location("/v1/streams/" + url.PathEscape(write.Stream) + "/batches/" + url.PathEscape(answer.Batch))
 	}
 	return r.Status(status).JSON(answer.Receipt)
+}
+
+func (s *Server) writeProblem(write *intake.Request, err error) *api.Problem {
+	problem := s.problemFor(err)
+	if problem.Status == http.StatusServiceUnavailable {
+		if problem.Batch = s.intake.RetryKey(write); problem.Batch != "" {
+			problem.Detail += ". Parts may have been accepted, so send it again with this batch id as the Idempotency-Key"
+		}
+	}
+	return problem
 }
 
 func statusOf(answer intake.Answer) int {
@@ -65,7 +69,9 @@ func (s *Server) receiveAndWrite(r *request, write *intake.Request) (intake.Answ
 		return intake.Answer{}, err
 	}
 	write.Data, write.Claim, write.Accepted = b.data, b.claim, b.release
-	return s.intake.Write(s.running, write)
+	ctx, stop := s.whileWanted(r)
+	defer stop()
+	return s.intake.Write(ctx, write)
 }
 
 func writeOptions(r *request) (*intake.Request, error) {
@@ -125,7 +131,9 @@ func (s *Server) getReceipt(r *request) error {
 	if q.err != nil {
 		return q.err
 	}
-	receipt, err := s.intake.Receipt(s.running, r.param("stream"), r.param("batch"), wait, allResults)
+	ctx, stop := s.whileWanted(r)
+	defer stop()
+	receipt, err := s.intake.Receipt(ctx, r.param("stream"), r.param("batch"), wait, allResults)
 	if err != nil {
 		return err
 	}
@@ -142,7 +150,9 @@ func (s *Server) flushStream(r *request) error {
 	if current.Paused {
 		return api.NewProblem(http.StatusConflict, "the stream is paused; resume it first")
 	}
-	flushed, err := s.config.Partitions.Flush(s.running, current, deadline)
+	ctx, stop := s.whileWanted(r)
+	defer stop()
+	flushed, err := s.config.Partitions.Flush(ctx, current, deadline)
 	switch {
 	case err != nil:
 		return err

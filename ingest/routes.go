@@ -8,8 +8,11 @@ import (
 	"github.com/gofiber/fiber/v2"
 	"github.com/gofiber/fiber/v2/middleware/adaptor"
 
+	"github.com/kudugateway/kudu-gateway/ingest/internal/conns"
 	"github.com/kudugateway/kudu-gateway/internal/api"
 )
+
+const recordsPath = "/v1/streams/:stream/records"
 
 // route is one line of the API.
 type route struct {
@@ -21,12 +24,12 @@ type route struct {
 func (s *Server) routes() []route {
 	const get, put, post, del = http.MethodGet, http.MethodPut, http.MethodPost, http.MethodDelete
 	return []route{
-		{post, "/v1/streams/:stream/records", writer, s.writeRecords},
+		{post, recordsPath, writer, s.writeRecords},
 		{get, "/v1/streams/:stream/batches/:batch", writerOrReader, s.getReceipt},
 		{post, "/v1/streams/:stream/flush", writer, s.flushStream},
 
-		{get, "/v1/streams", reader, s.listStreams},
-		{get, "/v1/streams/:stream", writerOrReader, s.getStream},
+		{get, "/v1/streams", monitor, s.listStreams},
+		{get, "/v1/streams/:stream", writerOrMonitor, s.getStream},
 		{put, "/v1/streams/:stream", admin, s.putStream},
 		{del, "/v1/streams/:stream", admin, s.deleteStream},
 		{post, "/v1/streams/:stream/pause", admin, s.pauseStream},
@@ -36,20 +39,20 @@ func (s *Server) routes() []route {
 		{post, "/v1/streams/:stream/groups/advance", admin, s.advanceGroup},
 		{post, "/v1/streams/:stream/groups/reset", admin, s.resetGroup},
 
-		{get, "/v1/streams/:stream/dead-letters", reader, s.listDeadLetters},
+		{get, "/v1/streams/:stream/dead-letters", reader, s.ofLiveStream(s.listDeadLetters)},
 		{del, "/v1/streams/:stream/dead-letters", admin, s.purgeDeadLetters},
 		{post, "/v1/streams/:stream/dead-letters/replay", admin, s.replayDeadLetters},
 
 		{get, "/v1/tables", reader, s.listTables},
 		{post, "/v1/tables", admin, s.createTable},
-		{get, "/v1/tables/:table", tableWriterOrReader, s.getTable},
-		{get, "/v1/tables/:table/rows", reader, s.peekRows},
+		{get, "/v1/tables/:table", tableWriterOrReader, s.ofVisibleTable(s.getTable)},
+		{get, "/v1/tables/:table/rows", reader, s.ofVisibleTable(s.peekRows)},
 
 		{post, "/v1/schemas", anyWriter, s.registerSchema},
-		{get, "/v1/schemas/:id", anyToken, s.getSchema},
+		{get, "/v1/schemas/:id", anyWriterOrReader, s.getSchema},
 
-		{get, "/v1/cluster", reader, withoutQuery(s.clusterStatus)},
-		{get, "/v1/cluster/doctor", reader, withoutQuery(s.clusterDoctor)},
+		{get, "/v1/cluster", monitor, withoutQuery(s.clusterStatus)},
+		{get, "/v1/cluster/doctor", monitor, withoutQuery(s.clusterDoctor)},
 		{post, "/v1/cluster/transfer", admin, s.transferRole},
 		{post, "/v1/cluster/nodes/:node/drain", admin, s.changeNode(s.config.Cluster.Drain)},
 		{post, "/v1/cluster/nodes/:node/undrain", admin, s.changeNode(s.config.Cluster.Undrain)},
@@ -57,7 +60,7 @@ func (s *Server) routes() []route {
 
 		{get, "/livez", everyone, s.live},
 		{get, "/readyz", everyone, s.ready},
-		{get, "/metrics", reader, standard(s.config.Metrics.Handler())},
+		{get, "/metrics", monitor, standard(s.config.Metrics.Handler())},
 		{get, "/debug/pprof/*", admin, standard(profiles())},
 
 		{get, "/", everyone, sendConsole},
@@ -93,6 +96,11 @@ func standard(handler http.Handler) func(*request) error {
 
 // frame goes round every request, known route or not.
 func (s *Server) frame(c *fiber.Ctx) (err error) {
+	conn := conns.Of(c.Context().Conn())
+	if !conn.Begin() {
+		return api.NewProblem(http.StatusServiceUnavailable, "the connection was closed to make room for another")
+	}
+	defer conn.End()
 	defer func() {
 		if fault := recover(); fault != nil {
 			s.config.Logger.Error("a request panicked", "path", c.Path(), "panic", fault, "stack", string(debug.Stack()))
@@ -108,7 +116,7 @@ func (s *Server) dispatch(r *request) error {
 	started := time.Now()
 	err := s.authorize(r)
 	if err == nil {
-		err = r.route.handle(r)
+		err = s.serveSeated(r)
 	}
 	if err != nil {
 		err = s.sendError(r.Ctx, err)

@@ -14,6 +14,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/codecs"
 	"github.com/kudugateway/kudu-gateway/ingest/internal/access"
 	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
+	"github.com/kudugateway/kudu-gateway/ingest/internal/conns"
 	"github.com/kudugateway/kudu-gateway/ingest/internal/intake"
 	"github.com/kudugateway/kudu-gateway/ingest/internal/source"
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
@@ -26,11 +27,10 @@ import (
 )
 
 const (
-	headerTimeout  = 10 * time.Second
-	writeTimeout   = time.Minute
-	idleTimeout    = 2 * time.Minute
-	headerBytes    = 16 << 10
-	maxConnections = 4096
+	headerTimeout = 10 * time.Second
+	writeTimeout  = time.Minute
+	idleTimeout   = 2 * time.Minute
+	headerBytes   = 16 << 10
 )
 
 // Config is what a Server works with.
@@ -51,8 +51,12 @@ type Server struct {
 	app     *fiber.App
 	intake  *intake.Intake
 	sources *source.Sources
-	memory  *budget.Budget
 	tokens  *access.Tokens // nil on an open node
+
+	connections         int // the most that are kept open
+	seats               *budget.Seats
+	memory, adminMemory *budget.Budget
+
 	// running ends when the server starts to stop, which cuts long waits short.
 	running context.Context
 	stop    context.CancelFunc
@@ -61,7 +65,8 @@ type Server struct {
 // New sets up the routes.
 func New(config Config) (*Server, error) {
 	given := config.Settings
-	s := &Server{config: config, memory: budget.New(given.RequestMemory())}
+	s := &Server{config: config, connections: connectionLimit(), memory: budget.New(given.RequestMemory()), adminMemory: budget.New(adminMemory)}
+	s.seats = budget.NewSeats(seatsAmong(s.connections))
 	if given.TokensFile != "" {
 		var err error
 		if s.tokens, err = access.Load(given.TokensFile, config.Logger); err != nil {
@@ -80,8 +85,7 @@ func New(config Config) (*Server, error) {
 		// Bodies are streamed, so that one is read only once it is authorized and fits the budget.
 		StreamRequestBody: true, DisablePreParseMultipartForm: true,
 		ReadTimeout: headerTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
-		ReadBufferSize: headerBytes, Concurrency: maxConnections,
-		CaseSensitive: true, DisableStartupMessage: true, ErrorHandler: s.sendError,
+		ReadBufferSize: headerBytes, CaseSensitive: true, DisableStartupMessage: true, ErrorHandler: s.sendError,
 	})
 	s.app.Server().CloseOnShutdown = true
 	s.addRoutes()
@@ -90,7 +94,7 @@ func New(config Config) (*Server, error) {
 
 // Serve answers on the listener, with TLS unless secure is nil, until Shutdown.
 func (s *Server) Serve(listener net.Listener, secure *tls.Config) error {
-	listener = lingeringListener{listener}
+	listener = conns.Listen(listener, s.connections)
 	if secure != nil {
 		listener = tls.NewListener(listener, secure)
 	}

@@ -50,7 +50,7 @@ func (s *Server) listStreams(r *request) error {
 	byStream, unreachable := s.config.Partitions.Stats(ctx, nil)
 	list := api.Streams{Streams: []api.Stream{}}
 	for _, name := range slices.Sorted(maps.Keys(streams)) {
-		list.Streams = append(list.Streams, s.describeStream(streams[name], byStream[name], unreachable))
+		list.Streams = append(list.Streams, s.describeStream(r, streams[name], byStream[name], unreachable))
 	}
 	return r.JSON(list)
 }
@@ -73,19 +73,23 @@ func (s *Server) sendStream(r *request, current *catalog.Stream) error {
 	ctx, cancel := context.WithTimeout(context.Background(), statusPatience)
 	defer cancel()
 	byStream, unreachable := s.config.Partitions.Stats(ctx, current)
-	return r.JSON(s.describeStream(current, byStream[current.Name], unreachable))
+	return r.JSON(s.describeStream(r, current, byStream[current.Name], unreachable))
 }
 
-func (s *Server) describeStream(current *catalog.Stream, stats stream.Stats, unreachable []int) api.Stream {
+func (s *Server) describeStream(r *request, current *catalog.Stream, stats stream.Stats, unreachable []int) api.Stream {
 	if err := s.intake.Misfit(current); err != nil {
 		stats.Stall = err.Error()
 	}
 	definition := *current.Definition
 	definition.SchemaRegistry = withoutSecrets(definition.SchemaRegistry)
-	return api.Stream{Name: current.Name, Definition: &definition, Status: api.StreamStatus{
+	status := api.StreamStatus{
 		ID: fmt.Sprintf("%016x", current.Incarnation), Paused: current.Paused, Stats: stats,
 		Unreachable: unreachable, Source: s.sources.Status(current),
-	}}
+	}
+	if !r.caller.MayRead(current.Name) {
+		withholdRecords(&status)
+	}
+	return api.Stream{Name: current.Name, Definition: &definition, Status: status}
 }
 
 // withoutSecrets hides a password, a key that stands as the user's name, and a query.

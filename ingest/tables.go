@@ -28,6 +28,8 @@ func (s *Server) listTables(r *request) error {
 	if err = cmp.Or(r.query().err, err); err != nil {
 		return err
 	}
+	visible, _ := s.tableFilter(r)
+	names = slices.DeleteFunc(names, func(name string) bool { return !visible(name) })
 	slices.Sort(names)
 	return r.JSON(api.Tables{Tables: append([]string{}, names...)})
 }

@@ -24,10 +24,11 @@ import (
 
 func TestSigningIn(t *testing.T) {
 	const admin, reader, writer = "admin-token-for-tests", "reader-token-for-tests", "writer-token-for-tests"
+	const monitor = "monitor-token-for-tests"
 	file := filepath.Join(t.TempDir(), "tokens.yaml")
 	writeTokens := func(admin string) {
-		text := fmt.Sprintf("tokens: [{name: a, token: %s, roles: [admin]}, {name: r, token: %s, roles: [read]}, {name: w, token: %s, roles: [write]}]",
-			admin, reader, writer)
+		text := fmt.Sprintf("tokens: [{name: a, token: %s, roles: [admin]}, {name: r, token: %s, roles: [read]}, {name: w, token: %s, roles: [write]}, "+
+			"{name: m, token: %s, roles: [monitor]}]", admin, reader, writer, monitor)
 		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -45,7 +46,17 @@ func TestSigningIn(t *testing.T) {
 	b.see("[role=alert]", "does not know this token")
 	b.picture("sign-in")
 	b.enter("token", writer+kb.Enter)
-	b.see("[role=alert]", "lacks the role", "read")
+	b.see("[role=alert]", "lacks the role", "monitor")
+
+	b.enter("token", monitor+kb.Enter)
+	b.see(".figures div", "Written", "0")
+	b.see(`[aria-label="Dead letters"]`, "Your token cannot see this", "read")
+	if alerts := evaluate[int](b, `() => document.querySelectorAll("[role=alert]").length`); alerts > 0 {
+		t.Errorf("a monitor is shown %d errors", alerts)
+	}
+	b.picture("monitor")
+	b.press("Sign out")
+	b.see("main", "Sign in")
 
 	b.enter("token", reader+kb.Enter)
 	b.press("Pause guarded")

@@ -21,7 +21,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
 )
 
-const adminToken, strangerToken = "admin-token-for-tests", "writer-of-another-stream"
+const adminToken, strangerToken, monitorToken = "admin-token-for-tests", "writer-of-another-stream", "monitor-token-for-tests"
 
 func TestMain(m *testing.M) { os.Exit(gatewaytest.Main(m)) }
 
@@ -35,8 +35,8 @@ type judge struct {
 
 func newJudge(t *testing.T) *judge {
 	directory := t.TempDir()
-	tokens := fmt.Sprintf("tokens: [{name: a, token: %s, roles: [admin]}, {name: s, token: %s, roles: [write], streams: [another]}]",
-		adminToken, strangerToken)
+	tokens := fmt.Sprintf("tokens: [{name: a, token: %s, roles: [admin]}, {name: s, token: %s, roles: [write], streams: [another]}, "+
+		"{name: m, token: %s, roles: [monitor]}]", adminToken, strangerToken, monitorToken)
 	if err := os.WriteFile(filepath.Join(directory, "tokens.yaml"), []byte(tokens), 0o600); err != nil {
 		t.Fatal(err)
 	}

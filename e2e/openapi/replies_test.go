@@ -153,7 +153,11 @@ func (j *judge) tokens(t *testing.T) {
 		if role != "none" {
 			j.ask(t, 401, line, "", "Authorization: Bearer unknown")
 		}
-		if role != "none" && role != "any" && role != "write" {
+		switch role {
+		case "none":
+		case "write", "read or write":
+			j.ask(t, 403, line, "", "Authorization: Bearer "+monitorToken)
+		default:
 			j.ask(t, 403, line, "", "Authorization: Bearer "+strangerToken)
 		}
 	})

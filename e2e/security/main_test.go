@@ -51,11 +51,15 @@ type guarded struct {
 
 // startGuarded fails the test if a secret shows in any reply or in the log.
 func startGuarded(t *testing.T, entries ...string) guarded {
+	return startGuardedWith(t, nil, entries...)
+}
+
+func startGuardedWith(t *testing.T, flags []string, entries ...string) guarded {
 	g := guarded{t: t, tokensFile: filepath.Join(t.TempDir(), "tokens.yaml")}
 	g.setTokens(entries...)
 	g.Node = gatewaytest.StartWith(t, gatewaytest.Options{
 		KuduMasters: kudutest.Shared(t).MasterAddresses(), Client: client.Config{Token: tokenOf("admin")},
-		Flags: []string{"--tokens-file", g.tokensFile, "--log-level", "debug", "--log-format", "json", "--partitions", "1"},
+		Flags: append(flags, "--tokens-file", g.tokensFile, "--log-level", "debug", "--log-format", "json", "--partitions", "1"),
 	}).Nodes()[0]
 	t.Cleanup(func() { wantNoSecret(t, "the log", g.Log()) })
 	return g

@@ -22,7 +22,9 @@ const (
 	writers    = "writer own"
 	concerned  = "reader writer own"
 	anyWriters = "writer own other"
-	anyToken   = "reader writer own other"
+	notMonitor = "reader writer own other"
+	monitors   = "monitor reader"
+	watchers   = "monitor reader writer own"
 )
 
 // allowed is written out apart from the product's table, so that a change of rights is made twice.
@@ -30,18 +32,18 @@ var allowed = map[string]string{
 	"POST /v1/streams/{}/records":             writers,
 	"POST /v1/streams/{}/flush":               writers,
 	"GET /v1/streams/{}/batches/{}":           concerned,
-	"GET /v1/streams/{}":                      concerned,
+	"GET /v1/streams/{}":                      watchers,
 	"GET /v1/tables/{}":                       concerned,
 	"POST /v1/schemas":                        anyWriters,
-	"GET /v1/schemas/{}":                      anyToken,
-	"GET /v1/streams":                         readers,
+	"GET /v1/schemas/{}":                      notMonitor,
+	"GET /v1/streams":                         monitors,
 	"GET /v1/streams/{}/groups":               readers,
 	"GET /v1/streams/{}/dead-letters":         readers,
 	"GET /v1/tables":                          readers,
 	"GET /v1/tables/{}/rows":                  readers,
-	"GET /v1/cluster":                         readers,
-	"GET /v1/cluster/doctor":                  readers,
-	"GET /metrics":                            readers,
+	"GET /v1/cluster":                         monitors,
+	"GET /v1/cluster/doctor":                  monitors,
+	"GET /metrics":                            monitors,
 	"PUT /v1/streams/{}":                      adminOnly,
 	"DELETE /v1/streams/{}":                   adminOnly,
 	"POST /v1/streams/{}/pause":               adminOnly,
@@ -111,7 +113,7 @@ func refusal(rule, who string) int {
 
 func TestEveryRouteWithEachRoleAndWithNone(t *testing.T) {
 	own, other := kudutest.TableName(t), kudutest.TableName(t)
-	g := startGuarded(t, entry("reader", "roles: [read]"), entry("writer", "roles: [write]"),
+	g := startGuarded(t, entry("monitor", "roles: [monitor]"), entry("reader", "roles: [read]"), entry("writer", "roles: [write]"),
 		entry("own", "roles: [write], streams: ["+own+"]"), entry("other", "roles: [write], streams: ["+other+"]"))
 	g.addStream(own)
 	g.addStream(other)
@@ -121,7 +123,7 @@ func TestEveryRouteWithEachRoleAndWithNone(t *testing.T) {
 			methods = append(methods, http.MethodHead)
 		}
 		for _, method := range methods {
-			for _, who := range []string{"", "stranger", "reader", "writer", "own", "other", "admin"} {
+			for _, who := range []string{"", "stranger", "monitor", "reader", "writer", "own", "other", "admin"} {
 				reply, want := g.as(who, method, r.path(own), ""), refusal(allowed[r.String()], who)
 				letIn := reply.Status < 500 && !slices.Contains([]int{401, 403, 405}, reply.Status)
 				if want == 0 && !letIn || want != 0 && reply.Status != want {

@@ -115,8 +115,8 @@ func (f fields) caller() (*Caller, error) {
 
 func (c *Caller) check() error {
 	for _, role := range c.Roles {
-		if role != Write && role != Read && role != Admin {
-			return fmt.Errorf("unknown role %s; use write, read or admin", quoteUnlessSecret(role))
+		if !slices.Contains([]string{Write, Monitor, Read, Admin}, role) {
+			return fmt.Errorf("unknown role %s; use write, monitor, read or admin", quoteUnlessSecret(role))
 		}
 	}
 	switch {

@@ -10,11 +10,12 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/reload"
 )
 
-// The roles. Admin includes the other two.
+// The roles. Read includes Monitor, and Admin includes all.
 const (
-	Write = "write"
-	Read  = "read"
-	Admin = "admin"
+	Write   = "write"
+	Monitor = "monitor"
+	Read    = "read"
+	Admin   = "admin"
 )
 
 // Caller is the holder of a token.
@@ -29,13 +30,16 @@ var Anyone = &Caller{Name: "anonymous", Roles: []string{Admin}}
 
 // Has reports whether the caller has a role, for some stream at least.
 func (c *Caller) Has(role string) bool {
-	return slices.Contains(c.Roles, role) || slices.Contains(c.Roles, Admin)
+	return slices.Contains(c.Roles, role) || slices.Contains(c.Roles, Admin) || role == Monitor && slices.Contains(c.Roles, Read)
 }
 
 // MayWrite reports whether the caller may send records to a stream.
 func (c *Caller) MayWrite(name string) bool {
 	return c.Has(Write) && (c.Streams == nil || slices.Contains(c.Streams, name))
 }
+
+// MayRead reports whether the caller may see what became of a stream's records.
+func (c *Caller) MayRead(name string) bool { return c.Has(Read) || c.MayWrite(name) }
 
 type callers map[[sha256.Size]byte]*Caller
 

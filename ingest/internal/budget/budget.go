@@ -1,4 +1,4 @@
-// Package budget bounds the memory of the requests that a node is working on.
+// Package budget bounds the number and the memory of the requests that a node is working on.
 package budget
 
 import (
@@ -35,6 +35,8 @@ type Budget struct {
 	// favoured is the one large claim that may wait. Without it, a crowd of large
 	// requests would each take a part of what they need, and none would finish.
 	favoured atomic.Pointer[Claim]
+	// lacking is when a claim last found too little free.
+	lacking atomic.Pointer[time.Time]
 }
 
 // New returns a budget of size bytes.
@@ -54,8 +56,11 @@ func (c *Claim) Grow(bytes int64) error {
 	if c.held+bytes > c.budget.size {
 		return fmt.Errorf("%w, which is %s; send smaller batches", ErrTooLarge, stream.Size(c.budget.size))
 	}
-	if !c.budget.free.TryAcquire(bytes) && (!c.mayWait(bytes) || !c.await(bytes)) {
-		return ErrBusy
+	if bytes > 0 && !c.budget.free.TryAcquire(bytes) {
+		c.budget.lacking.Store(new(time.Now()))
+		if !c.mayWait(bytes) || !c.await(bytes) {
+			return ErrBusy
+		}
 	}
 	c.held += bytes
 	return nil
@@ -69,6 +74,13 @@ func (c *Claim) await(bytes int64) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	return c.budget.free.Acquire(ctx, bytes) == nil
+}
+
+// Wanted reports whether some claim has just found too little free, and so waits or is about to be tried again.
+// Any goroutine may call it.
+func (c *Claim) Wanted() bool {
+	lacking := c.budget.lacking.Load()
+	return lacking != nil && time.Since(*lacking) < patience
 }
 
 // Held returns the size of the claim.

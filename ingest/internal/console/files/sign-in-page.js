@@ -1,4 +1,4 @@
-// Asks for a token, and keeps it only if it can read.
+// Asks for a token, and keeps it only if it can see the cluster.
 
 import { call } from "./api.js";
 import { h, redraw } from "./dom.js";
@@ -20,7 +20,7 @@ export function signInPage() {
   }
 
   const draw = () => h("div", { key: "sign-in", class: "sign-in" }, card("Sign in", [], body(form(tryToken,
-    h("p", { class: "muted" }, prose("This node needs a token from its `--tokens-file`. The read role can look; admin can also use the buttons.")),
+    h("p", { class: "muted" }, prose("This node needs a token from its `--tokens-file`. The monitor role sees totals, read also sees records, and admin can use the buttons.")),
     field("Token", h("input", { name: "token", type: "password", required: "", "data-first": "", autocomplete: "current-password" })),
     failure && notice("error", "Not signed in", failure),
     submit("Sign in"),

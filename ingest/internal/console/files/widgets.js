@@ -58,6 +58,8 @@ export function table(items, keyOf, columns) {
 
 /** Shows a feed's data, under its error if the data is out of date. */
 export function fed({ data, error }, show) {
+  // A token that may see less than the whole page is no fault.
+  if (error?.status === 403) return body(notice("quiet", "Your token cannot see this", error.message));
   return [
     error && body(notice("error", data ? "This is out of date" : "This cannot be shown", error.message)),
     data ? show(data) : !error && empty("Loading…"),
