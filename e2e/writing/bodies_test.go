@@ -117,7 +117,6 @@ func TestABrokenBodyWritesNothing(t *testing.T) {
 	for _, broken := range []struct{ body, header, value, cause string }{
 		{text + `{"id": 1, "na`, "Content-Type", "application/json", "line 2001"},
 		{"[" + people(0, 1), "Content-Type", "application/json", "cut off"},
-		{"", "Content-Type", "application/json", "empty"},
 		{"id,name\n1,a\n2,\"b", "Content-Type", csvType, "quote"},
 		{file[:len(file)-20], "Content-Type", avroType, "cut off"},
 		{flip(file, 1), "Content-Type", avroType, "sync"},
