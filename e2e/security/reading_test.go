@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
 	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/local/localgateway"
 )
 
 const letterTable = "gateway_dead_letters"
@@ -84,6 +86,16 @@ func TestAMonitorSeesTotalsAndNoTextThatCanQuoteARecord(t *testing.T) {
 		reply := g.as("monitor", http.MethodGet, route, "")
 		if text := string(reply.Body); reply.Status != http.StatusOK || strings.Contains(text, value) || strings.Contains(text, full.Stall) {
 			t.Errorf("%s gives a monitor %d: %s", route, reply.Status, text)
+		}
+	}
+	for line, want := range map[string]string{
+		"cluster status": "n1", "cluster doctor": "", "stream list": name, "stream show " + name: "read role",
+		"table scan " + name: "lacks the role", "dead-letters list " + name: "lacks the role",
+	} {
+		command := exec.Command(gatewaytest.Binary(t), append(strings.Fields(line), "--url", g.URL, "--token", tokenOf("monitor"))...)
+		command.Env = append(localgateway.Environ(), gatewaytest.QuickExit)
+		if output, err := command.CombinedOutput(); (err != nil) != (want == "lacks the role") || !strings.Contains(string(output), want) {
+			t.Errorf("gateway %s as a monitor: %v: %s", line, err, output)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
 )
 
 // crowd is more clients than a node keeps connections.
@@ -60,7 +61,9 @@ func (s site) awaitInHandler(want int) {
 }
 
 func TestAWaitEndsWhenItsClientHangsUp(t *testing.T) {
-	s := proxied(t).stream("")
+	t.Parallel()
+	cluster := kudutest.Start(t, kudutest.Options{Fast: true})
+	s := newSite(t, gatewaytest.Start(t, cluster, 1).Nodes()[0], cluster).stream("")
 	s.write(people(0, 1)).written(1)
 	must(t, s.kudu.TabletServers()[0].Pause())
 	s.post("wait=0s", people(1, 2), keyHeader, "k").queued(1)

@@ -9,7 +9,8 @@ import (
 func TestAStreamThatHoldsManySeatsLeavesSomeToOthers(t *testing.T) {
 	seats := NewSeats(192)
 	takeAll := func(stream string) (taken int) {
-		for ; !errors.Is(seats.Take(stream), ErrCrowded); taken++ {
+		for !errors.Is(seats.Take(stream), ErrCrowded) {
+			taken++
 		}
 		return taken
 	}

@@ -98,10 +98,11 @@ func TestWatchingLosesNoByteOfTheNextRequest(t *testing.T) {
 			_ = server.SetReadDeadline(time.Now().Add(time.Second)) // left over from the body
 			ctx, stop := server.Watch(t.Context())
 			time.Sleep(time.Minute)
-			if ctx.Err() != nil || len(server.ahead) > 2*maxAhead {
-				t.Errorf("with the client there, the wait has %v and %d bytes are kept", ctx.Err(), len(server.ahead))
-			}
+			ended := ctx.Err()
 			stop()
+			if ended != nil || len(server.ahead) > 2*maxAhead {
+				t.Errorf("with the client there, the wait has %v and %d bytes are kept", ended, len(server.ahead))
+			}
 			got := make([]byte, size)
 			if _, err := io.ReadFull(server, got); err != nil || string(got) != string(sent) {
 				t.Errorf("%d bytes came back changed: %v", size, err)
