@@ -119,7 +119,7 @@ func TestABrokenFileCanBeMendedAndCarriedOnWith(t *testing.T) {
 
 	cutOff, _, _ := strings.Cut(whole, "25")
 	u.file("a.json", cutOff)
-	u.sees(u.fails("cut off in line 25", command...), "stopped after 20 records")
+	u.sees(u.fails("cut off at line 25", command...), "stopped after 20 records")
 	u.file("a.json", strings.Replace(whole, "15", "51", 1))
 	u.fails("has changed since", command...)
 	u.file("a.json", strings.Replace(whole, "37", `"many"`, 1))
