@@ -1,6 +1,7 @@
 package codecs
 
 import (
+	"github.com/kudugateway/kudu-gateway/codecs/internal/mapping"
 	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
@@ -23,12 +24,16 @@ type Record struct {
 	// NewColumns is what unknown_fields: add_columns would add. Until the table has them, the record has a Problem.
 	NewColumns []kudu.Column
 
-	op  kudu.Op
-	run *run
+	op    kudu.Op
+	run   *run
+	frame *mapping.Frame
 }
 
 // Op returns the record's operation.
 func (r *Record) Op() kudu.Op { return r.op }
+
+// Key returns a row that has the primary key of a record with a Problem, or nil if that cannot be converted.
+func (r *Record) Key() kudu.Row { return r.frame.Key() }
 
 // Source returns the record as JSON. Decoded with Body.Replay and the same Op, once the cause of
 // its Problem is mended, that gives the row which the record would have given.

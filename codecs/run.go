@@ -83,7 +83,7 @@ func (r *run) decode(ctx context.Context) error {
 // deliver emits a frame that has been built.
 func (r *run) deliver(ctx context.Context, frame *mapping.Frame) error {
 	record := &r.record
-	record.Index, record.op = r.count, frame.Op
+	record.Index, record.op, record.frame = r.count, frame.Op, frame
 	record.Row, record.Captures, record.NewColumns, record.Problem = frame.Row, frame.Captures, frame.NewColumns, nil
 	if frame.Problem.Code != "" && !record.Skip {
 		record.Problem = &frame.Problem

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
@@ -13,11 +12,8 @@ import (
 	"github.com/kudugateway/kudu-gateway/sink"
 )
 
-const (
-	replayPage = 1000
-	// bulkLimit bounds a purge or a replay. One that is cut off can be run again.
-	bulkLimit = 10 * time.Minute
-)
+// bulkLimit bounds a purge or a replay. One that is cut off can be run again.
+const bulkLimit = 10 * time.Minute
 
 var letterFilters = []string{"code", "batch", "id", "since", "until", "after", "limit"}
 
@@ -91,80 +87,13 @@ func (s *Server) purgeDeadLetters(r *request) error {
 	s.settleLetters(filter.Stream)
 	ctx, cancel := context.WithTimeout(s.running, bulkLimit)
 	defer cancel()
-	purged, err := s.config.Writer.DeleteDeadLetters(ctx, filter)
+	purged, err := s.deleteLetters(ctx, filter)
 	if err = cmp.Or(err, s.checkNamed(ctx, filter.Stream, purged)); err != nil {
 		return err
 	}
 	return r.JSON(api.Purged{Purged: purged})
 }
 
-func (s *Server) replayDeadLetters(r *request) error {
-	q := r.query(append([]string{"operation"}, letterFilters...)...)
-	filter, operation := letterFilter(r, q), q.operation()
-	var choice api.DeadLetterChoice
-	if err := readJSON(s, r, &choice); err != nil {
-		return err
-	}
-	if _, err := s.latestStream(r, q); err != nil {
-		return err
-	}
-	filter.Code, filter.Batch = cmp.Or(choice.Code, filter.Code), cmp.Or(choice.Batch, filter.Batch)
-	if choice.IDs != nil {
-		filter.IDs = choice.IDs
-	}
-	s.settleLetters(filter.Stream)
-	ctx, cancel := context.WithTimeout(s.running, bulkLimit)
-	defer cancel()
-	result, err := s.replay(ctx, filter, operation)
-	if err != nil {
-		return err
-	}
-	return r.JSON(result)
-}
-
-func (s *Server) replay(ctx context.Context, filter sink.DeadLetterFilter, operation string) (api.Replayed, error) {
-	total, limit := api.Replayed{Errors: []api.RecordError{}}, filter.Limit
-	// A record that Kudu rejects again becomes a new dead letter, which must not come round.
-	own := map[string]bool{}
-	for more := true; more && (limit == 0 || total.Received < limit); {
-		filter.Limit = replayPage
-		if limit > 0 {
-			filter.Limit = min(replayPage, limit-total.Received)
-		}
-		listing, cancel := context.WithTimeout(ctx, kuduPatience)
-		letters, next, err := s.config.Writer.DeadLetters(listing, filter)
-		cancel()
-		if err != nil {
-			return total, err
-		}
-		letters = slices.DeleteFunc(letters, func(letter sink.DeadLetter) bool { return own[letter.Batch] })
-		filter.After, more = next, next != ""
-		if len(letters) == 0 {
-			continue
-		}
-		batch, err := s.replayLetters(ctx, letters, operation, &total)
-		if err != nil {
-			return total, err
-		}
-		own[batch] = true
-	}
-	return total, nil
-}
-
-// replayLetters deletes a letter only after its record is safe in the log.
-func (s *Server) replayLetters(ctx context.Context, letters []sink.DeadLetter, operation string, total *api.Replayed) (batch string, err error) {
-	claim := s.memory.Claim()
-	defer claim.Release()
-	name := letters[0].Stream
-	receipt, accepted, err := s.intake.Replay(ctx, name, letters, operation, claim)
-	if err != nil {
-		return "", err
-	}
-	total.Replayed += len(accepted)
-	total.Add(receipt.Counts)
-	total.Errors = append(total.Errors, receipt.Errors...)
-	deleting, cancel := held()
-	defer cancel()
-	_, err = s.config.Writer.DeleteDeadLetters(deleting, sink.DeadLetterFilter{Stream: name, IDs: accepted})
-	return receipt.Batch, err
+func (s *Server) deleteLetters(ctx context.Context, filter sink.DeadLetterFilter) (int, error) {
+	return s.config.Writer.DeleteDeadLetters(ctx, filter, func(ids []string) { s.config.Partitions.ReleaseLetters(ctx, filter.Stream, ids) })
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/kudugateway/kudu-gateway/ingest/internal/intake"
 	"github.com/kudugateway/kudu-gateway/internal/api"
@@ -79,6 +80,30 @@ func (s *Server) adjustGroup(r *request, reset bool) error {
 		return err
 	}
 	return r.JSON(group)
+}
+
+func (s *Server) forgetCounters(r *request) error {
+	var choice api.CounterChoice
+	if err := readJSON(s, r, &choice); err != nil {
+		return err
+	}
+	current, err := s.latestStream(r, r.query())
+	switch {
+	case err != nil:
+		return err
+	case current.Definition.Sequence == nil || current.Definition.Group() == "":
+		return api.NewProblem(http.StatusConflict, "the stream has no sequence.group, so it has no counters to forget")
+	case (choice.Group == "") == (choice.Idle == nil):
+		return api.NewProblem(http.StatusBadRequest, `give either "group", or "idle" for all counters that have been unused that long, such as "24h"`)
+	}
+	if err := s.requireVersion(2, "forgetting counters"); err != nil {
+		return err
+	}
+	forgotten, err := s.config.Partitions.ForgetCounters(context.Background(), current, journal.Forget{Group: choice.Group, Idle: (*time.Duration)(choice.Idle)})
+	if err != nil {
+		return err
+	}
+	return r.JSON(api.Forgotten{Forgotten: forgotten})
 }
 
 // findGroup also places a group that does not exist yet, whose counter can be raised.

@@ -360,6 +360,32 @@ paths:
         "415": {$ref: "#/components/responses/Unsupported"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /v1/streams/{stream}/groups/forget:
+    parameters:
+      - $ref: "#/components/parameters/stream"
+    post:
+      operationId: forgetCounters
+      tags: [Groups]
+      x-role: admin
+      summary: Drop sequence counters
+      description: A group that returns is numbered from `sequence.start` again.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/CounterChoice"}}}
+      responses:
+        "200":
+          description: How many went.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Forgotten"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "408": {$ref: "#/components/responses/TooSlow"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/Unsupported"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /v1/streams/{stream}/dead-letters:
     parameters:
       - $ref: "#/components/parameters/stream"
@@ -420,8 +446,8 @@ paths:
       summary: Write dead letters again
       description: >-
         Without filters, all of the stream's. A replayed record joins the tail of its partition, keeps its sequence number
-        and does not wait for order. One that is still invalid keeps its dead letter; one that Kudu rejects gets a new
-        one.
+        and does not wait for order. One that is still invalid keeps its dead letter, with today's reason; one that Kudu
+        rejects gets a new one. One whose key may have been written since stays, and counts as superseded.
       parameters:
         - $ref: "#/components/parameters/letterCode"
         - $ref: "#/components/parameters/letterBatch"
@@ -431,6 +457,7 @@ paths:
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/atMost"
         - $ref: "#/components/parameters/operation"
+        - {name: overwrite, in: query, description: Also write the superseded., schema: {type: boolean, default: false}}
       requestBody:
         required: false
         content: {application/json: {schema: {$ref: "#/components/schemas/DeadLetterChoice"}}}
@@ -443,6 +470,7 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "408": {$ref: "#/components/responses/TooSlow"}
+        "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/Unsupported"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -1153,6 +1181,19 @@ components:
         to: {type: integer, format: int64, description: "The number to expect, or to give out, next."}
         counter: {type: boolean, description: Change the sequence counter of a stream that has enforce_order too.}
 
+    CounterChoice:
+      type: object
+      additionalProperties: false
+      description: One of the two.
+      properties:
+        group: {type: string}
+        idle: {type: string, description: "Chooses all counters that have been unused this long, such as 24h."}
+    Forgotten:
+      type: object
+      required: [forgotten]
+      properties:
+        forgotten: {type: integer}
+
     DeadLetter:
       type: object
       required: [id, batch, index, code, message, record, time]
@@ -1186,8 +1227,9 @@ components:
       allOf:
         - $ref: "#/components/schemas/Counts"
         - type: object
-          required: [replayed, errors]
+          required: [replayed, superseded, errors]
           properties:
+            superseded: {type: integer, description: "Left as they are, and in none of the other counts."}
             replayed: {type: integer, description: "Accepted again, and their dead letters deleted."}
             errors: {type: array, items: {$ref: "#/components/schemas/RecordError"}}
     Purged:

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -41,7 +42,7 @@ func (s *Server) writeRecords(r *request) error {
 func (s *Server) writeProblem(write *intake.Request, err error) *api.Problem {
 	problem := s.problemFor(err)
 	if problem.Status == http.StatusServiceUnavailable {
-		if problem.Batch = s.intake.RetryKey(write); problem.Batch != "" {
+		if problem.Batch = s.intake.RetryKey(write); problem.Batch != "" && !errors.Is(err, intake.ErrNoRoom) {
 			problem.Detail += ". Parts may have been accepted, so send it again with this batch id as the Idempotency-Key"
 		}
 	}

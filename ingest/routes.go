@@ -38,6 +38,7 @@ func (s *Server) routes() []route {
 		{get, "/v1/streams/:stream/groups", reader, s.listGroups},
 		{post, "/v1/streams/:stream/groups/advance", admin, s.advanceGroup},
 		{post, "/v1/streams/:stream/groups/reset", admin, s.resetGroup},
+		{post, "/v1/streams/:stream/groups/forget", admin, s.forgetCounters},
 
 		{get, "/v1/streams/:stream/dead-letters", reader, s.ofLiveStream(s.listDeadLetters)},
 		{del, "/v1/streams/:stream/dead-letters", admin, s.purgeDeadLetters},

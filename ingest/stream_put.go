@@ -93,6 +93,10 @@ func (s *Server) define(ctx context.Context, name string, current *catalog.Strea
 	defer cancel()
 	table, err := s.config.Kudu.OpenTable(opening, definition.Table)
 	switch {
+	case current != nil && definition.Table != current.Definition.Table:
+		if err := s.checkRenamed(current, table, err); err != nil {
+			return nil, err
+		}
 	case err == nil, current != nil:
 		// A stream that exists can be changed during an outage, against the schema last seen.
 	case errors.Is(err, kudu.ErrTableNotFound):
@@ -108,4 +112,17 @@ func (s *Server) define(ctx context.Context, name string, current *catalog.Strea
 		return nil, badRequest(err)
 	}
 	return next, nil
+}
+
+// checkRenamed lets a stream follow its table to a new name. Another table will not do: it would get the rest of a
+// flush that is half written, and receipts would speak for rows that it lacks.
+func (s *Server) checkRenamed(current *catalog.Stream, table *kudu.Table, openErr error) error {
+	switch {
+	case errors.Is(openErr, kudu.ErrTableNotFound), openErr == nil && table.ID() != current.TableID:
+		return api.NewProblem(http.StatusConflict,
+			"table is fixed for a stream's life, unless that same table has been renamed: delete the stream and make it again")
+	case openErr != nil:
+		return fmt.Errorf("the definition cannot be checked against its table: %w", openErr)
+	}
+	return s.requireVersion(2, "following a renamed table")
 }

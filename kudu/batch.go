@@ -99,30 +99,6 @@ func (b *Batch) Send(ctx context.Context, options SendOptions) ([]RowError, erro
 	return b.send(ctx, write{SendOptions: options, firstIncomplete: options.ID.Sequence, repeat: atMostOnce})
 }
 
-// Recall asks whether Kudu remembers a write with this id, and returns its row errors if so. It never writes.
-// A write that is not remembered either never arrived or was forgotten. One whose response alone was
-// discarded gives ErrStaleRequest.
-func (b *Batch) Recall(ctx context.Context, options SendOptions) (rowErrors []RowError, remembered bool, err error) {
-	if options.ID == (RequestID{}) {
-		return nil, false, errors.New("kudu: Recall needs a request id")
-	}
-	// Kudu looks the id up before it reads the body, and it remembers no refusal of a whole request.
-	rowErrors, err = b.write(ctx, write{
-		SendOptions: options, firstIncomplete: options.ID.Sequence, repeat: repeatable,
-		rows: (&rowBlock{rows: []byte{noSuchOperation}}).field(),
-	})
-	switch {
-	case errors.Is(err, ErrSchemaMismatch):
-		return nil, false, nil
-	case errors.Is(err, ErrStaleRequest):
-		return nil, false, err
-	default:
-		return rowErrors, err == nil, harmless(err)
-	}
-}
-
-const noSuchOperation = 0xff
-
 type write struct {
 	SendOptions
 	firstIncomplete int64

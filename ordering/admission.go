@@ -27,11 +27,11 @@ func (s *Stream) Admit(part *journal.Part, pending int64) (repeat bool, err erro
 	var used, limit int64
 	switch {
 	case s.queuedBytes()+pending >= budget: // Kudu empties the queue, so a refusal always ends
-		return false, full("its queue", budget)
+		return false, s.fullQueue()
 	case s.batches.bytes >= bookkeeping:
-		used, limit, err = s.batches.bytes, bookkeeping, full("the receipts of its dedupe_window", bookkeeping)
-	case s.groupBytes >= bookkeeping && s.startsGroup(part):
-		used, limit, err = s.groupBytes, bookkeeping, full("its groups and counters", bookkeeping)
+		used, limit, err = s.batches.bytes, bookkeeping, full(receiptsName, bookkeeping)
+	case s.groupBytes >= bookkeeping && s.StartsGroup(part):
+		used, limit, err = s.groupBytes, bookkeeping, full(s.groupsName(), bookkeeping)
 	}
 	if s.definition.EnforceOrder == nil || part.Replay || err == nil && s.room.bytes+pending < budget {
 		return false, err
@@ -45,16 +45,59 @@ func (s *Stream) Admit(part *journal.Part, pending int64) (repeat bool, err erro
 		return false, err
 	}
 	if waiting := s.room.bytes + pending; waiting >= budget && !drains && (!unblocks || waiting/2 >= budget) {
-		return false, full("the records that wait for their turn", budget)
+		return false, full(roomName, budget)
 	}
 	return false, nil
+}
+
+// What a stream's memory is used for, in the words of a refusal.
+const (
+	queueName    = "its queue"
+	lettersName  = "its dead letters, which wait for their table,"
+	roomName     = "the records that wait for their turn"
+	receiptsName = "the receipts of its dedupe_window"
+)
+
+func (s *Stream) groupsName() string {
+	if s.counters.Len() > 0 {
+		return "its groups and counters, of which `gateway stream forget` drops the idle ones,"
+	}
+	return "its groups"
+}
+
+func (s *Stream) fullQueue() error {
+	what := queueName
+	if s.letters.bytes > s.queue.bytes {
+		what = lettersName
+	}
+	if s.settings.QueueBytes < int64(s.definition.MaxQueueBytes) {
+		return fmt.Errorf("%w, which is all that --max-memory allows one stream", full(what, s.settings.QueueBytes))
+	}
+	return full(what, s.settings.QueueBytes)
+}
+
+// Largest names what takes most of the stream's memory, and returns its size.
+func (s *Stream) Largest() (what string, bytes int64) {
+	for _, use := range []struct {
+		what  string
+		bytes int64
+	}{
+		{queueName, s.queue.bytes}, {lettersName, s.letters.bytes}, {roomName, s.room.bytes}, {receiptsName, s.batches.bytes},
+		{s.groupsName(), s.groupBytes}, {"the keys of its dead letters", s.history.bytes()},
+	} {
+		if use.bytes >= bytes {
+			what, bytes = use.what, use.bytes
+		}
+	}
+	return what, bytes
 }
 
 func full(what string, budget int64) error {
 	return fmt.Errorf("%w: %s reached %s on a partition", journal.ErrFull, what, stream.Size(budget))
 }
 
-func (s *Stream) startsGroup(part *journal.Part) bool {
+// StartsGroup reports whether the part has a record of a group that is not known.
+func (s *Stream) StartsGroup(part *journal.Part) bool {
 	starts := false
 	journal.Each(part.Records, func(record *journal.Record, _ []byte) {
 		if record.Is(journal.HasGroup) && s.room.groups.Get(record.Group) == nil && s.counters.Get(record.Group) == nil {

@@ -98,6 +98,18 @@ func (s *Stream) arrive(head *journal.Record, r *rows) {
 	}
 }
 
+// isLate reports whether records that come after this one, by their order, may have been queued before it.
+func (s *Stream) isLate(record *journal.Record) bool {
+	if s.definition.EnforceOrder == nil {
+		return false
+	}
+	if !record.Is(journal.HasOrder) {
+		return true
+	}
+	g := s.room.groups.Get(record.Group)
+	return g != nil && (g.closed && record.Order <= g.next || record.Order < g.next)
+}
+
 // checkFirst says why a record cannot start a group, or returns no code.
 func (s *Stream) checkFirst(head *journal.Record) (code, message string) {
 	order := s.definition.EnforceOrder

@@ -169,7 +169,7 @@ func BenchmarkIdleTimers(b *testing.B) {
 			runtime.GC()
 			for b.Loop() {
 				applyInPlace(b, m, tick)
-				m.Deadline(false)
+				m.Deadline(false, 0)
 			}
 		})
 	}

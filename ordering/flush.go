@@ -24,6 +24,8 @@ type flush struct {
 	wallMicros int64
 	segments   []segment
 	settled    []bool // by position; nil until some rows are settled ahead of the others
+	marked     bool   // as in journal.Flush
+	blind      []string
 }
 
 func (s *Stream) cut(cut *journal.Cut) {
@@ -33,7 +35,8 @@ func (s *Stream) cut(cut *journal.Cut) {
 	}
 	// The rows that made the flush due all go, even if one flush cannot hold them.
 	q.forced = max(q.forced, q.taken+uint64(max(0, cut.MinRows)))
-	q.open = &flush{writer: cut.Writer, wallMicros: s.now.wallMicros}
+	q.open = &flush{writer: cut.Writer, wallMicros: s.now.wallMicros, marked: s.now.version >= 2}
+	q.reached.renew(cut.Writer, s.now.clock)
 	q.flushes++
 	table, request := q.segments[0].table, q.segments[0].batchRows[0].batch
 	for count, size, more := 0, 0, true; more; {
@@ -63,7 +66,7 @@ func (s *Stream) finish(done *journal.Done) {
 		return
 	}
 	final := len(done.Positions) == 0
-	if final && len(done.Failures) == 0 && q.open.settled == nil {
+	if final && len(done.Failures) == 0 && q.open.settled == nil && s.history.idle() {
 		for i := range q.open.segments {
 			s.settleWritten(&q.open.segments[i])
 		}
@@ -71,6 +74,9 @@ func (s *Stream) finish(done *journal.Done) {
 		s.settleRows(done)
 	}
 	if final {
+		for _, tablet := range done.Reached {
+			q.reach(tablet, done.Number, s.now.clock)
+		}
 		for i := range q.open.segments {
 			q.bytes -= q.open.segments[i].bytes()
 		}
@@ -109,10 +115,11 @@ func (s *Stream) settleRows(done *journal.Done) {
 		from.each(func(b *batch, record *journal.Record, offset int) {
 			if !open.settled[position] && (len(named) == 0 || named[position]) {
 				open.settled[position] = true
-				if reason := reasons[position]; reason == nil {
+				if place, reason := s.queue.finished+uint64(position)+1, reasons[position]; reason == nil {
 					s.moveRecord(b, record, queued, written)
+					s.noteWritten(place, from.table, record.Payload)
 				} else {
-					s.failRow(b, record, s.queue.finished+uint64(position)+1, from.letter(record, offset, reason))
+					s.failRow(b, record, place, from.letter(record, offset, reason))
 				}
 				s.batches.review(b, s.now.clock)
 			}
@@ -135,11 +142,31 @@ func (s *Stream) failRow(b *batch, record *journal.Record, place uint64, letter 
 		to = unconfirmed
 	}
 	s.moveRecord(b, record, queued, to)
-	s.failToLetter(b, record, place, letter)
+	s.noteFailed(s.failToLetter(b, record, place, letter), place, letter.Table, record.Payload, to == unconfirmed)
 	if s.definition.OnError == stream.Pause && s.halted == "" {
 		s.halted = fmt.Sprintf("paused by on_error after record %d of batch %q failed with %s: %s; resume the stream to go on",
 			record.Index, b.id, letter.Code, letter.Message)
 	}
+}
+
+// Origin names the record at a position of the open flush.
+func (s *Stream) Origin(position int) (batchID string, index int) {
+	if s.queue.open == nil {
+		return "", 0
+	}
+	for i := range s.queue.open.segments {
+		seg := &s.queue.open.segments[i]
+		if position < seg.count {
+			seg.each(func(b *batch, record *journal.Record, offset int) {
+				if offset == position {
+					batchID, index = b.id, record.Index
+				}
+			})
+			break
+		}
+		position -= seg.count
+	}
+	return batchID, index
 }
 
 // OpenFlush returns the flush that Backlog reports as open. Its rows may be
@@ -150,6 +177,7 @@ func (s *Stream) OpenFlush() (journal.Flush, iter.Seq[journal.Row]) {
 	header := journal.Flush{
 		Number: q.flushes, Writer: q.open.writer, WallMicros: q.open.wallMicros,
 		Table: segments[0].table, Rows: int(q.taken - q.finished),
+		Marked: q.open.marked, Reached: q.reached.numbers(), Blind: slices.Clone(q.open.blind),
 	}
 	return header, func(yield func(journal.Row) bool) {
 		var record journal.Record

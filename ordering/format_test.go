@@ -106,8 +106,8 @@ func TestABadSnapshotIsRefusedAndChangesNothing(t *testing.T) {
 			t.Fatalf("%d of %d bytes were taken for a snapshot", size, len(whole))
 		}
 	}
-	err := m.Restore(append([]byte{2 << 1}, whole[1:]...))
-	if err == nil || !strings.Contains(err.Error(), "snapshot has format version 2") {
+	err := m.Restore(append([]byte{3 << 1}, whole[1:]...))
+	if err == nil || !strings.Contains(err.Error(), "snapshot has format version 3") {
 		t.Errorf("an unknown version: %v", err)
 	}
 	equal(t, "the state", snapshotOf(m), whole)
@@ -153,7 +153,7 @@ func exercise(t *testing.T, m *Machine) {
 			}}).Encode())
 			s.Groups("", 10, false)
 			s.Stats(m.Clock())
-			m.Deadline(false)
+			m.Deadline(false, 0)
 		}
 	}
 }

@@ -27,7 +27,7 @@ func letterBytes(letter *journal.Letter) int64 {
 }
 
 // failToLetter records a failure in its receipt and queues the dead letter.
-func (s *Stream) failToLetter(b *batch, record *journal.Record, place uint64, letter journal.Letter) {
+func (s *Stream) failToLetter(b *batch, record *journal.Record, place uint64, letter journal.Letter) journal.LetterID {
 	if !record.Is(journal.Uncounted) {
 		b.Errors = append(b.Errors, journal.RecordError{Index: record.Index, Reason: letter.Reason, Place: place})
 		s.batches.grow(b, errorOverhead+len(letter.Column)+len(letter.Message))
@@ -38,6 +38,13 @@ func (s *Stream) failToLetter(b *batch, record *journal.Record, place uint64, le
 	letter.Source = bytes.Clone(letter.Source)
 	s.letters.queued = append(s.letters.queued, letter)
 	s.letters.bytes += letterBytes(&letter)
+	return journal.LetterID{WallMicros: letter.WallMicros, Serial: letter.Serial}
+}
+
+// holds reports whether the letter may yet be written to the dead-letter table.
+func (l *letters) holds(id journal.LetterID) bool {
+	at := id.Serial - (l.serial - uint64(len(l.queued))) - 1
+	return at < uint64(len(l.queued)) && l.queued[at].WallMicros == id.WallMicros
 }
 
 func (l *letters) cut(writer uint64) {

@@ -29,6 +29,7 @@ type Machine struct {
 type moment struct {
 	clock      time.Duration
 	wallMicros int64
+	version    int // the highest so far
 }
 
 // Apply applies one log entry and returns an outcome for each of its commands.
@@ -39,9 +40,9 @@ func (m *Machine) Apply(data []byte) ([]journal.Outcome, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading a log entry: %w", err)
 	}
-	m.now = moment{clock: max(m.now.clock, entry.Clock), wallMicros: entry.WallMicros}
+	m.now = moment{clock: max(m.now.clock, entry.Clock), wallMicros: entry.WallMicros, version: max(m.now.version, entry.Version)}
 	for _, s := range m.streams {
-		s.advanceTime(m.now, entry.Crowded)
+		s.advanceTime(m.now, entry.Crowded && s.Bytes() >= entry.Share)
 	}
 	outcomes := make([]journal.Outcome, len(entry.Commands))
 	for i := range entry.Commands {
@@ -65,6 +66,8 @@ func (m *Machine) configure(name string, settings *journal.Configure, definition
 		s = newStream(m.now)
 	} else if err := s.definition.CheckChange(definition); err != nil {
 		return conflict(err.Error())
+	} else if m.now.version < 2 && definition.Table != s.definition.Table {
+		return conflict("a replica of version 1 cannot follow a renamed table")
 	}
 	s.configure(settings, definition)
 	if m.streams == nil {
@@ -98,6 +101,12 @@ func (m *Machine) apply(command *journal.Command) (outcome journal.Outcome) {
 		outcome.Err = s.adjust(command.Adjust)
 		s.endCommand()
 		outcome.Group, _ = s.Group(command.Adjust.Group)
+	case command.Mark != nil:
+		s.queue.mark(command.Mark, s.now.clock)
+	case command.Release != nil:
+		s.releaseLetters(command.Release)
+	case command.Forget != nil:
+		outcome.Count = s.forgetCounters(command.Forget)
 	default:
 		s.batches.renew(command.Renew, s.now.clock)
 	}
@@ -107,11 +116,14 @@ func (m *Machine) apply(command *journal.Command) (outcome journal.Outcome) {
 // Clock returns the time of the last entry.
 func (m *Machine) Clock() time.Duration { return m.now.clock }
 
-// Deadline returns the earliest clock at which a tick, crowded or not, would change something.
-func (m *Machine) Deadline(crowded bool) (deadline time.Duration, running bool) {
+// Version returns the highest version of the entries so far. Later entries must not have a lower one.
+func (m *Machine) Version() int { return m.now.version }
+
+// Deadline returns the earliest clock at which a tick with this Crowded and Share would change something.
+func (m *Machine) Deadline(crowded bool, share int64) (deadline time.Duration, running bool) {
 	deadline = never
 	for _, s := range m.streams {
-		deadline = min(deadline, s.deadline(crowded))
+		deadline = min(deadline, s.deadline(crowded && s.Bytes() >= share))
 	}
 	return deadline, deadline != never
 }
@@ -126,7 +138,7 @@ func (m *Machine) Streams() iter.Seq2[string, *Stream] { return maps.All(m.strea
 func (m *Machine) Bytes() int64 {
 	var total int64
 	for _, s := range m.streams {
-		total += s.queuedBytes() + s.room.bytes + s.groupBytes + s.batches.bytes
+		total += s.Bytes()
 	}
 	return total
 }

@@ -97,7 +97,7 @@ type description struct {
 
 func describe(m *Machine) description {
 	s := m.Stream(streamName)
-	deadline, _ := m.Deadline(false)
+	deadline, _ := m.Deadline(false, 0)
 	return description{m.Bytes(), deadline, s.Backlog(), s.Stats(m.Clock()), s.Groups("", 10, false)}
 }
 

@@ -13,11 +13,15 @@ type queue struct {
 	// draft gathers rows until seal, which ends every command. Its buffers are reused.
 	draft   segment
 	open    *flush
+	reached reached
 	bytes   int64 // the open flush included
 	flushes uint64
 	// Places in the queue, as in journal.Backlog.
 	finished, taken, enqueued, forced uint64
 }
+
+// end returns the place of the last row that was queued.
+func (q *queue) end() uint64 { return q.enqueued + uint64(q.draft.count) }
 
 // enqueue copies rows to the end of the queue.
 func (s *Stream) enqueue(r *rows, from state) {

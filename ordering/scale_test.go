@@ -164,7 +164,7 @@ func TestFullGroupsRefuseOnlyNewOnes(t *testing.T) {
 		err = l.send(l.part(arrival{name(i), 0}))
 		l.flush()
 	}
-	if !errors.Is(err, journal.ErrFull) || !strings.Contains(err.Error(), "groups and counters") {
+	if !errors.Is(err, journal.ErrFull) || !strings.Contains(err.Error(), "its groups") {
 		t.Fatalf("got %v", err)
 	}
 	l.mustSend(arrival{name(0), 2})
@@ -182,7 +182,7 @@ func TestAnsweredReceiptsGoEarlyOnceTheyTakeRoom(t *testing.T) {
 		part.Answered = []string{fmt.Sprint(l.requests - 1)}
 		equal(t, "sending", l.send(part), nil)
 	}
-	deadline, _ := l.m.Deadline(false)
+	deadline, _ := l.m.Deadline(false, 0)
 	equal(t, "the deadline", deadline, spareAge+expirySlack)
 	apply(t, l.m, encode(deadline))
 	for id, want := range map[string]bool{"1": true, "2": false, fmt.Sprint(l.requests - 1): true} {

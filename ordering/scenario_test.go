@@ -104,7 +104,7 @@ func (p *player) apply(commands ...journal.Command) {
 
 // waitUntil proposes a tick only at a deadline, as an owner does.
 func (p *player) waitUntil(clock time.Duration) {
-	for due, running := p.m.Deadline(p.crowded); running && due <= clock; due, running = p.m.Deadline(p.crowded) {
+	for due, running := p.m.Deadline(p.crowded, 0); running && due <= clock; due, running = p.m.Deadline(p.crowded, 0) {
 		p.clock = due
 		p.apply()
 		p.flush()

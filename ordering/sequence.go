@@ -1,6 +1,10 @@
 package ordering
 
-import "github.com/kudugateway/kudu-gateway/ordering/journal"
+import (
+	"time"
+
+	"github.com/kudugateway/kudu-gateway/ordering/journal"
+)
 
 const counterOverhead = 64
 
@@ -8,6 +12,7 @@ const counterOverhead = 64
 type counter struct {
 	name string
 	next int64
+	used time.Duration
 }
 
 func (c *counter) Name() string { return c.name }
@@ -19,7 +24,27 @@ func (s *Stream) counter(name []byte) *counter {
 		s.counters.Add(c)
 		s.groupBytes += int64(counterOverhead + len(name))
 	}
+	c.used = s.now.clock
 	return c
+}
+
+// forgetCounters returns how many it forgot. A forgotten group is numbered from the start again.
+func (s *Stream) forgetCounters(forget *journal.Forget) int {
+	var chosen []*counter
+	if forget.Idle != nil {
+		for c := range s.counters.All() {
+			if s.now.clock-c.used >= *forget.Idle {
+				chosen = append(chosen, c)
+			}
+		}
+	} else if c := s.counters.Get([]byte(forget.Group)); c != nil {
+		chosen = append(chosen, c)
+	}
+	for _, c := range chosen {
+		s.counters.Remove(c)
+		s.groupBytes -= int64(counterOverhead + len(c.name))
+	}
+	return len(chosen)
 }
 
 // number gives each row its sequence number.

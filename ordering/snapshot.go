@@ -10,8 +10,6 @@ import (
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
-const snapshotVersion = 1
-
 // Snapshot returns the whole state, to be written end to end. Queued rows are
 // not copied, and the buffers stay valid while later entries are applied.
 func (m *Machine) Snapshot() [][]byte {
@@ -32,7 +30,7 @@ func (m *Machine) Restore(data []byte) error {
 }
 
 func (m *Machine) layout(c *journal.Codec) {
-	c.Version("a partition's snapshot", snapshotVersion)
+	c.Version("a partition's snapshot", &m.now.version)
 	journal.Int(c, &m.now.clock)
 	journal.Int(c, &m.now.wallMicros)
 	names := slices.Sorted(maps.Keys(m.streams))
@@ -74,6 +72,10 @@ func (n *snapshot) stream() {
 	n.room()
 	n.queue()
 	n.letters()
+	if c.Has(2) {
+		n.marks()
+		n.history()
+	}
 }
 
 // list codes the items of a chain. When reading, it hands each to restore, which may refuse it.
@@ -131,7 +133,13 @@ func (n *snapshot) counters() {
 			c.Fail(journal.ErrCorrupt)
 			return
 		}
-		journal.Int(c, &s.counter([]byte(*name)).next)
+		counter := s.counters.Get([]byte(*name))
+		if c.Reading() {
+			counter = s.counter([]byte(*name))
+		}
+		if journal.Int(c, &counter.next); c.Has(2) {
+			journal.Int(c, &counter.used)
+		}
 	})
 }
 

@@ -28,6 +28,7 @@ type Stream struct {
 	groupBytes int64 // of order groups and counters
 	queue      queue
 	letters    letters
+	history    history
 }
 
 func newStream(now moment) *Stream {
@@ -66,6 +67,12 @@ func (s *Stream) timersRun(crowded bool) bool {
 
 func (s *Stream) advanceTime(now moment, crowded bool) {
 	elapsed := now.clock - s.now.clock
+	if s.now.version < 2 && now.version >= 2 {
+		// A snapshot of version 1 does not say when a counter was used, so no replica may go by what it saw before.
+		for c := range s.counters.All() {
+			c.used = now.clock
+		}
+	}
 	s.now = now
 	if s.timersRun(crowded) {
 		s.room.clock += elapsed
@@ -73,6 +80,7 @@ func (s *Stream) advanceTime(now moment, crowded bool) {
 		s.endCommand()
 	}
 	s.batches.expire(now.clock, s.keepReceipts())
+	s.history.expireClaims(now.clock)
 }
 
 // endCommand follows whatever may have moved rows.
@@ -92,7 +100,7 @@ func (s *Stream) keepReceipts() time.Duration {
 func (s *Stream) RenewEvery() time.Duration { return time.Duration(s.definition.DedupeWindow) / 4 }
 
 func (s *Stream) deadline(crowded bool) time.Duration {
-	deadline := s.batches.deadline(s.keepReceipts())
+	deadline := min(s.batches.deadline(s.keepReceipts()), s.history.deadline())
 	if !s.timersRun(crowded) {
 		return deadline
 	}
@@ -116,6 +124,8 @@ func (s *Stream) known(part *journal.Part) (bool, error) {
 		return false, journal.ErrStale
 	case s.settings.Closing:
 		return false, journal.ErrClosing
+	case part.Claims != nil && s.now.clock-part.Claims.ReadAt >= keepClaims:
+		return false, conflict("the replay was held up after it had read its dead letters; run it again")
 	}
 	return false, nil
 }
@@ -127,7 +137,12 @@ func (s *Stream) append(part *journal.Part) error {
 	}
 	s.cursor = max(s.cursor, part.Cursor)
 	b := s.batches.open(part)
+	if part.Deletes {
+		s.history.lastDelete = s.now.wallMicros
+	}
 	switch {
+	case part.Claims != nil:
+		s.appendReplayed(b, part)
 	case s.definition.EnforceOrder == nil || part.Replay:
 		s.appendPlain(b, part.Records)
 	case part.WholeRequest:
@@ -176,16 +191,21 @@ func (s *Stream) settleUnwritable(b *batch, record *journal.Record) {
 	case record.Is(journal.Dropped):
 		s.moveRecord(b, record, received, skipped)
 	default:
-		var fault journal.Fault
-		fault.Layout(journal.NewReader(record.Payload))
+		fault, key := journal.ReadInvalid(record.Payload)
 		s.moveRecord(b, record, received, failed)
-		s.failToLetter(b, record, 0, journal.Letter{Fault: fault})
+		id := s.failToLetter(b, record, 0, journal.Letter{Fault: fault})
+		s.noteUnqueued(id, s.table, key, s.isLate(record))
 	}
 }
 
 // Settings returns the settings in force, which must not be modified.
 func (s *Stream) Settings() (*journal.Configure, *stream.Definition) {
 	return &s.settings, s.definition
+}
+
+// Bytes returns about how much memory the stream holds.
+func (s *Stream) Bytes() int64 {
+	return s.queuedBytes() + s.room.bytes + s.groupBytes + s.batches.bytes + s.history.bytes()
 }
 
 // Stats returns the stream's totals and what it holds at the given clock.

@@ -116,7 +116,8 @@ func (s *Stream) reject(r *rows, from, to state, code, message string) {
 	s.move(r, from, to)
 	journal.Each(r.records, func(record *journal.Record, _ []byte) {
 		fault := journal.Fault{Reason: verdict.Reason{Code: code, Message: message}, Source: record.Payload}
-		s.failToLetter(r.batch, record, 0, journal.Letter{Fault: fault, Table: r.table})
+		id := s.failToLetter(r.batch, record, 0, journal.Letter{Fault: fault, Table: r.table})
+		s.noteUnqueued(id, r.table, record.Payload, s.isLate(record))
 	})
 	s.batches.review(r.batch, s.now.clock)
 }

@@ -13,20 +13,34 @@ import (
 // outcome in doubt.
 const connectTimeout = 2 * time.Second
 
+// A request that may have been sent is looked up in Kudu's memory first. If Kudu does not know it, it either never
+// arrived, or was applied and then forgotten: a server that restarts, or gets a replica, knows only the writes that
+// the tablet's log still holds. That log is collected oldest first. So a server that knows the writer's write before
+// this one would know this one too, and the request never arrived. Otherwise the rows go again blind. That is
+// logged first, because a later owner could not tell the answer to a second application from that to a first.
+//
+// On most tables a second application shows, as rows that meet themselves. With an auto-incrementing key it does
+// not, so all of a blind request's inserts are unconfirmed. To keep that rare, a writer introduces itself to such a
+// tablet with an empty write before its first rows, and logs that, and each flush that it writes there. Then either it
+// has sent no rows, or the log names the write before them.
+
 // doubt is what is known of the earlier attempts at one tablet's request.
 type doubt struct {
 	maybeSent bool      // one of them may have been applied
 	since     time.Time // but not before this
-	// sentBlind says that the request went out again after Kudu had no memory of it. Any answer from then on,
-	// remembered or not, may be that of a second application.
+	earlier   int64     // the number of the writer's write to the tablet before this one, if there was one
+	// sentBlind says that any answer, remembered or not, may be that of a second application.
 	sentBlind bool
+	// stranger says that the writer has yet to introduce itself.
+	stranger bool
 }
 
 // attempt is one try at one tablet's request.
 type attempt struct {
-	batch *kudu.Batch
-	id    kudu.RequestID
-	doubt doubt
+	batch  *kudu.Batch
+	id     kudu.RequestID
+	tablet string // as in Mark
+	doubt  doubt
 
 	rowErrors []kudu.RowError
 	err       error
@@ -44,17 +58,42 @@ func (a *attempt) run(ctx context.Context, owner Owner, failedRounds int) {
 		}
 		return nil
 	}}
-
-	if a.doubt.maybeSent && a.id != (kudu.RequestID{}) {
-		var remembered bool
-		if a.rowErrors, remembered, a.err = a.batch.Recall(ctx, options); remembered || a.err != nil {
+	if a.id != (kudu.RequestID{}) {
+		var answered bool
+		if answered, a.err = a.prepare(ctx, owner, options); answered || a.err != nil {
 			return
 		}
-		a.doubt.sentBlind = true
 	}
 	start := time.Now()
 	a.rowErrors, a.err = a.batch.Send(ctx, options)
 	if a.err != nil && kudu.MayHaveWritten(a.err) && !a.doubt.maybeSent {
 		a.doubt.maybeSent, a.doubt.since = true, start
 	}
+}
+
+// prepare does what must come before the rows, and reports whether Kudu has their answer already.
+func (a *attempt) prepare(ctx context.Context, owner Owner, options kudu.SendOptions) (answered bool, err error) {
+	mark := Mark{Tablet: a.tablet}
+	switch {
+	case a.doubt.maybeSent:
+		var memory kudu.Memory
+		if a.rowErrors, memory, err = a.batch.Inquire(ctx, options, a.doubt.earlier); err != nil || memory == kudu.Remembered {
+			return err == nil, err
+		}
+		if memory == kudu.NeverArrived || a.doubt.sentBlind {
+			return false, nil
+		}
+		mark.Blind = true
+	case a.doubt.stranger:
+		if err := a.batch.Introduce(ctx, options); err != nil {
+			return false, err
+		}
+	default:
+		return false, nil
+	}
+	if err := owner.Log(ctx, &mark); err != nil {
+		return false, err
+	}
+	a.doubt.sentBlind, a.doubt.stranger = a.doubt.sentBlind || mark.Blind, false
+	return false, nil
 }

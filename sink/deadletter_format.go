@@ -36,6 +36,8 @@ const (
 	colBatchDigest
 	colBase64
 	colFirstText
+	colColumn  = colFirstText + 2
+	colMessage = colFirstText + 3
 )
 
 var letterColumns = []kudu.Column{

@@ -96,7 +96,8 @@ func (l *DeadLetter) size() int {
 }
 
 // DeleteDeadLetters deletes the chosen letters and returns how many, also when it fails part of the way.
-func (w *Writer) DeleteDeadLetters(ctx context.Context, filter DeadLetterFilter) (int, error) {
+// It hands their ids to gone, some at a time.
+func (w *Writer) DeleteDeadLetters(ctx context.Context, filter DeadLetterFilter, gone func(ids []string)) (int, error) {
 	table, err := w.openLetterTable(ctx)
 	if table == nil {
 		return 0, err
@@ -105,13 +106,14 @@ func (w *Writer) DeleteDeadLetters(ctx context.Context, filter DeadLetterFilter)
 	for _, column := range letterColumns[:colPart+1] {
 		spec.Columns = append(spec.Columns, column.Name)
 	}
-	purge, chosen := letterPurge{table: table}, 0
+	purge, chosen := letterPurge{table: table, gone: gone}, 0
 	err = table.Scan(ctx, spec, func(row *kudu.RowBuilder) error {
 		first := row.Int(colPart) == 0
 		if first {
 			if chosen++; filter.Limit > 0 && chosen > filter.Limit {
 				return errEnough
 			}
+			purge.ids = append(purge.ids, string(row.Cell(colID)))
 		}
 		purge.rows, purge.first = append(purge.rows, row.AppendRow(nil, kudu.Delete)), append(purge.first, first)
 		if len(purge.rows) < deletesPerRequest {
@@ -130,6 +132,8 @@ type letterPurge struct {
 	table   *kudu.Table
 	rows    []kudu.Row
 	first   []bool
+	ids     []string
+	gone    func(ids []string)
 	deleted int
 }
 
@@ -149,7 +153,8 @@ func (p *letterPurge) send(ctx context.Context) error {
 			p.deleted++
 		}
 	}
-	p.rows, p.first = p.rows[:0], p.first[:0]
+	p.gone(p.ids)
+	p.rows, p.first, p.ids = p.rows[:0], p.first[:0], nil
 	return nil
 }
 

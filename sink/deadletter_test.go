@@ -66,7 +66,7 @@ func (f *fixture) holdsLetters(want ...DeadLetter) {
 
 func (f *fixture) purge(filter DeadLetterFilter, want int) {
 	f.t.Helper()
-	if got, err := f.writer.DeleteDeadLetters(f.t.Context(), filter); got != want || err != nil {
+	if got, err := f.writer.DeleteDeadLetters(f.t.Context(), filter, func([]string) {}); got != want || err != nil {
 		f.t.Errorf("deleted %d letters with error %v, want %d", got, err, want)
 	}
 }

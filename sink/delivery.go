@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kudugateway/kudu-gateway/internal/rowjson"
 	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
@@ -35,9 +36,12 @@ type delivery struct {
 	memory time.Duration
 	open   func(context.Context) (*kudu.Table, error)
 
+	settings Settings // as of this round
 	states   []rowState
 	failures []Failure        // of the judged rows
 	doubts   map[string]doubt // by tablet
+	reached  []string
+	refused  time.Time // when Kudu first refused an operation
 }
 
 func newDelivery(flush *Flush, owner Owner, stall *stall) *delivery {
@@ -56,7 +60,6 @@ func (d *delivery) run(ctx context.Context, list []slice) error {
 		if s.number > 0 {
 			d.settleAhead()
 		}
-		clear(d.doubts)
 		for failed := 0; slices.Contains(d.states[s.start:s.end], rowPending); failed++ {
 			if cause := d.round(ctx, s, failed); cause != nil {
 				d.settleAhead()
@@ -82,7 +85,7 @@ func (d *delivery) round(ctx context.Context, s slice, failedRounds int) error {
 	if err != nil {
 		return err
 	}
-	if !d.flush.WaitForTablet {
+	if !d.settings.WaitForTablet {
 		for _, position := range withoutTablet {
 			d.fail(Failure{Position: position, Reason: verdict.Reason{Code: verdict.CodeNoTablet, Message: "no range partition of the table covers this row"}})
 		}
@@ -90,10 +93,21 @@ func (d *delivery) round(ctx context.Context, s slice, failedRounds int) error {
 	if err := d.send(ctx, s, rows, batcher.Batches(), failedRounds); err != nil {
 		return err
 	}
-	if d.flush.WaitForTablet && len(withoutTablet) > 0 {
-		return kudu.ErrNoTablet
+	if d.settings.WaitForTablet && len(withoutTablet) > 0 {
+		return explained{fmt.Errorf("waiting for a range partition: no tablet of table %q covers %s, with the key %s; "+
+			"add its range, or set on_no_tablet: dead_letter", d.flush.Table, d.owner.Origin(withoutTablet[0]), d.flush.keyText(withoutTablet[0]))}
 	}
 	return nil
+}
+
+// keyText returns a row's key as JSON, cut short if it is long.
+func (f *Flush) keyText(position int) string {
+	row := kudu.NewRowBuilder(f.Schema)
+	_ = row.Load(f.Rows[position].Data) // the batcher has read it
+	for column := f.Schema.KeyCount(); column < len(f.Schema.Columns()); column++ {
+		row.Unset(column)
+	}
+	return fmt.Sprintf("%.200s", rowjson.Append(nil, f.Schema, row))
 }
 
 // sort gives the pending rows to the batcher, fails those that cannot be sent, and returns those without a tablet.
@@ -150,7 +164,11 @@ func confirmNoTablet(ctx context.Context, table *kudu.Table, rows *projection, w
 func (d *delivery) send(ctx context.Context, s slice, rows *projection, batches []*kudu.Batch, failedRounds int) error {
 	finished := make(chan *attempt, len(batches))
 	for _, batch := range batches {
-		a := &attempt{batch: batch, id: requestID(d.flush.ID, d.ids, s.number, batch.TabletID()), doubt: d.doubtAbout(batch)}
+		a := &attempt{batch: batch, id: requestID(d.flush.ID, d.ids, s.number, batch.TabletID()), tablet: batch.TabletID()}
+		if s.number > 0 {
+			a.tablet += fmt.Sprint("/", s.number)
+		}
+		a.doubt = d.doubtAbout(a.tablet)
 		go func() {
 			a.run(ctx, d.owner, failedRounds)
 			finished <- a
@@ -163,7 +181,7 @@ func (d *delivery) send(ctx context.Context, s slice, rows *projection, batches 
 		select {
 		case a := <-finished:
 			open--
-			if err := d.conclude(a, rows); err != nil && (cause == nil || err.Error() < cause.Error()) {
+			if err := d.conclude(ctx, a, rows); err != nil && (cause == nil || err.Error() < cause.Error()) {
 				cause = err // the least, so that the reason shown does not flicker
 			}
 		case <-ticker.C:
@@ -176,21 +194,34 @@ func (d *delivery) send(ctx context.Context, s slice, rows *projection, batches 
 	return cause
 }
 
-func (d *delivery) doubtAbout(batch *kudu.Batch) doubt {
-	if known, ok := d.doubts[batch.TabletID()]; ok || !d.flush.Resent {
+func (d *delivery) doubtAbout(tablet string) doubt {
+	f := d.flush
+	if known, ok := d.doubts[tablet]; ok {
 		return known
 	}
-	return doubt{maybeSent: true, since: d.flush.CutAt}
+	earlier, reached := f.Reached[tablet]
+	if !reached {
+		earlier = f.ID.Number - 1
+	}
+	stranger := f.introduces() && !reached
+	return doubt{maybeSent: f.Resent && !stranger, since: f.CutAt, earlier: int64(earlier), sentBlind: slices.Contains(f.Blind, tablet), stranger: stranger}
+}
+
+func (f *Flush) introduces() bool {
+	return f.Marked && hasAutoIncrement(f.Schema)
 }
 
 // conclude judges the attempt's rows, or keeps its doubt for the next round.
-func (d *delivery) conclude(a *attempt, rows *projection) error {
+func (d *delivery) conclude(ctx context.Context, a *attempt, rows *projection) error {
 	if a.err != nil && !errors.Is(a.err, kudu.ErrStaleRequest) {
 		if d.doubts == nil {
 			d.doubts = map[string]doubt{}
 		}
-		d.doubts[a.batch.TabletID()] = a.doubt
-		return a.err
+		d.doubts[a.tablet] = a.doubt
+		return d.dropUnauthorized(ctx, a)
+	}
+	if d.flush.introduces() {
+		d.reached = append(d.reached, a.tablet)
 	}
 	d.failures = a.appendFailures(d.failures, rows, d.memory)
 	for _, position := range a.batch.Positions() {

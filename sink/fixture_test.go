@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -46,6 +47,8 @@ type fixture struct {
 	name    string
 	table   *kudu.Table
 	next    FlushID
+	// settings are what the next flush starts with.
+	settings Settings
 }
 
 func newFixture(t testing.TB, cluster *kudutest.Cluster, spec kudu.TableSpec) *fixture {
@@ -57,7 +60,7 @@ func newFixture(t testing.TB, cluster *kudutest.Cluster, spec kudu.TableSpec) *f
 
 func withoutTable(t testing.TB, cluster *kudutest.Cluster) *fixture {
 	f := &fixture{t: t, cluster: cluster, name: kudutest.TableName(t), next: FlushID{Writer: rand.Uint64(), Incarnation: 1}}
-	f.admin = f.newClient()
+	f.admin, f.settings = f.newClient(), Settings{Operation: "insert"}
 	f.takeOver()
 	return f
 }
@@ -133,7 +136,7 @@ func (f *fixture) nextID() FlushID {
 
 // cut makes the stream's next flush, under the table's present schema.
 func (f *fixture) cut(rows ...Row) Flush {
-	return Flush{ID: f.nextID(), Table: f.name, TableID: f.table.ID(), Schema: f.table.Schema(), Rows: rows, CutAt: time.Now()}
+	return Flush{ID: f.nextID(), Table: f.name, TableID: f.table.ID(), Schema: f.table.Schema(), Rows: rows, CutAt: time.Now(), Marked: true}
 }
 
 func resent(flush Flush) Flush {
@@ -151,6 +154,7 @@ func (f *fixture) write(flush Flush, want ...string) *recorder {
 
 func (f *fixture) start(flush Flush, verify func() error) *recorder {
 	writer := f.writer
+	f.settings.Table = flush.Table
 	r := f.begin(verify, func(ctx context.Context, r *recorder) error { return writer.Write(ctx, flush, r) })
 	r.flush = &flush
 	return r
@@ -158,7 +162,7 @@ func (f *fixture) start(flush Flush, verify func() error) *recorder {
 
 func (f *fixture) begin(verify func() error, work func(context.Context, *recorder) error) *recorder {
 	ctx, cancel := context.WithCancel(f.t.Context())
-	r := &recorder{t: f.t, verify: verify, cancel: cancel, done: make(chan error, 1)}
+	r := &recorder{t: f.t, verify: verify, cancel: cancel, done: make(chan error, 1), settings: f.settings}
 	go func() { r.done <- work(ctx, r) }()
 	return r
 }
@@ -208,7 +212,42 @@ type recorder struct {
 	verdicts []Verdicts
 	stall    string
 	verified int
+	marks    []Mark
+	settings Settings
 }
+
+func (r *recorder) Log(_ context.Context, mark *Mark) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if mark != nil {
+		r.marks = append(r.marks, *mark)
+	}
+	return nil
+}
+
+// logged returns the flush as the next owner gets it.
+func (r *recorder) logged() Flush {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	flush := resent(*r.flush)
+	flush.Reached = maps.Collect(maps.All(flush.Reached))
+	for _, mark := range r.marks {
+		if mark.Blind {
+			flush.Blind = append(flush.Blind, mark.Tablet)
+		} else {
+			flush.Reached[mark.Tablet] = flush.ID.Number - 1
+		}
+	}
+	return flush
+}
+
+func (r *recorder) Settings() Settings {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.settings
+}
+
+func (r *recorder) Origin(position int) string { return fmt.Sprint("record ", position) }
 
 func (r *recorder) Verify(context.Context) error {
 	r.mu.Lock()

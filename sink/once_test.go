@@ -3,7 +3,6 @@ package sink
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -144,50 +143,6 @@ func TestForgottenFlushKeepsItsSuccessesAndDoubtsItsConflicts(t *testing.T) {
 	f.write(flush, mixedFailures...)
 	f.repeatUntilForgotten(flush).finish("0 unconfirmed", "1 unconfirmed", "2 unconfirmed", "4 missing_column id")
 	f.holds(mixedRows...)
-}
-
-func TestRememberedAnswerToABlindRepeatIsStillInDoubt(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, proxied(t), tableOf(idColumn))
-	link := f.cluster.TabletServers()[0].Proxy()
-	f.write(f.cut(f.insert(1)))
-	flush := resent(f.cut(f.insert(1), f.insert(2))) // as if applied before, and forgotten
-	attempts := 0
-	r := f.start(flush, func() error {
-		if attempts++; attempts == 2 { // the first only asks
-			link.DropReplies()
-		}
-		return nil
-	})
-	eventually(t, "the answer to be lost", func() bool { return link.DroppedReplies() > 0 })
-	link.Heal()
-	r.finish("0 unconfirmed")
-
-	f.takeOver()
-	flush.CutAt = time.Now().Add(-2 * time.Hour)
-	f.write(flush, "0 unconfirmed")
-}
-
-func TestAutoIncrementingRowsAreUnconfirmedOnlyPastKudusMemory(t *testing.T) {
-	t.Parallel()
-	cluster := kudutest.Start(t, kudutest.Options{Fast: true, TabletServerFlags: forgetful(100*time.Millisecond, 101*time.Millisecond)})
-	f := withoutTable(t, cluster)
-	if !kudutest.Supported(t, cluster, "1.17.0", "auto-increment", f.tryCreate(tableOf(idColumn, autoColumn, nameColumn))) {
-		return
-	}
-	f.write(resent(f.cut(f.insert(1)))) // never sent before, and recent
-	neverSent := f.cut(f.insert(2))
-	neverSent.CutAt = time.Now().Add(-2 * time.Hour)
-	f.write(neverSent)
-
-	f.writer.config.KuduMemory = 100 * time.Millisecond
-	flush := f.cut(f.insert(3), f.row(kudu.Update, 1, 1, "a"))
-	f.write(flush)
-	r := f.repeatUntilForgotten(flush)
-	r.finish("0 unconfirmed")
-	if message := r.failures()[0].Message; !strings.Contains(message, "perhaps twice") {
-		t.Errorf("the message does not warn of a repeat: %s", message)
-	}
 }
 
 func TestKuduDownStallsWithTheReasonAndLeavesVerdictsCertain(t *testing.T) {

@@ -83,9 +83,7 @@ func (s *stall) explain(cause error) string {
 	case errors.As(cause, &ready):
 		return plainWords.Replace(ready.Error())
 	case errors.Is(cause, kudu.ErrTableNotFound):
-		return fmt.Sprintf("table %q does not exist: its records stay queued until it is made again", s.table)
-	case errors.Is(cause, kudu.ErrNoTablet):
-		return fmt.Sprintf("waiting for a range partition: no tablet of table %q covers some queued rows", s.table)
+		return fmt.Sprintf("table %q does not exist: its records stay queued until it is made again, or the stream is given its new name", s.table)
 	case errors.Is(cause, kudu.ErrSchemaMismatch):
 		return fmt.Sprintf("Kudu refuses the rows for table %q, which may be in the middle of a change: %v", s.table, cause)
 	default:

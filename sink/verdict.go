@@ -26,9 +26,8 @@ func (a *attempt) appendFailures(failures []Failure, rows *projection, memory ti
 		}
 		return failures
 	}
-	// When Kudu may have forgotten, even an answer from memory may be that of an earlier owner's repeat.
-	old := a.doubt.maybeSent && time.Since(a.doubt.since) > memory
-	repeated := a.doubt.sentBlind || old
+	// Past Kudu's memory, an owner of format version 1 may have sent the rows blind without logging that.
+	repeated := a.doubt.sentBlind || !rows.flush.Marked && a.doubt.maybeSent && time.Since(a.doubt.since) > memory
 	for _, rowError := range a.rowErrors {
 		failure := rows.failure(rowError)
 		if repeated && mayHaveMetItself(failure.Code, rows.flush.Rows[failure.Position].Data.Op()) {
@@ -36,7 +35,7 @@ func (a *attempt) appendFailures(failures []Failure, rows *projection, memory ti
 		}
 		failures = append(failures, failure)
 	}
-	if old && hasAutoIncrement(rows.table) {
+	if repeated && hasAutoIncrement(rows.table) {
 		failures = a.appendDoubled(failures, rows.flush)
 	}
 	return failures

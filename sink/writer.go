@@ -39,7 +39,26 @@ type Flush struct {
 	Rows           []Row
 	Resent         bool      // another owner or an earlier run may have sent it
 	CutAt          time.Time // by the wall clock
-	WaitForTablet  bool      // a row outside every range partition waits, instead of failing
+	// Marked says that no owner sends rows before it has logged the marks that they need.
+	Marked bool
+	// Reached has the number of the writer's last write to a tablet, from a recent Mark or Verdicts.
+	Reached map[string]uint64
+	Blind   []string // the tablets of the blind marks so far
+}
+
+// Mark is what the next owner must know before rows go to a tablet. attempt.go says why.
+type Mark struct {
+	Tablet string // its id, and that of the slice if it is not the first
+	// Blind: the rows go again although Kudu may have applied and forgotten them.
+	// Otherwise: the flush's writer has introduced itself to the tablet, and is about to send it rows.
+	Blind bool
+}
+
+// Settings are those of a stream that a flush follows while it is stalled.
+type Settings struct {
+	Table         string // changes only when the table has been renamed
+	WaitForTablet bool   // a row outside every range partition waits, instead of failing
+	Operation     string // that of most rows
 }
 
 // Failure is the verdict of a row that was not written, or cannot be confirmed.
@@ -52,6 +71,7 @@ type Failure struct {
 type Verdicts struct {
 	Positions []int     // ascending; nil means all that remained, and the flush is finished
 	Failures  []Failure // by ascending position
+	Reached   []string  // with the last verdicts: the tablets, as in Mark, that need no introduction next time
 }
 
 // Owner is the partition's owner, on whose behalf a flush is written.
@@ -60,6 +80,13 @@ type Owner interface {
 	Verify(ctx context.Context) error
 	// Settle takes verdicts to be logged. It must not block.
 	Settle(Verdicts)
+	// Log returns once the mark, unless it is nil, and all that Settle has taken are logged.
+	// It is called from several goroutines at once.
+	Log(ctx context.Context, mark *Mark) error
+	// Settings returns the stream's settings as they are now.
+	Settings() Settings
+	// Origin names the record of a row, for users.
+	Origin(position int) string
 	// Stalled says why the flush is not moving, or "" once it moves again.
 	Stalled(reason string)
 }
@@ -94,10 +121,14 @@ func (w *Writer) Write(ctx context.Context, flush Flush, owner Owner) error {
 	defer stall.end()
 	d := newDelivery(&flush, owner, stall)
 	d.ids, d.memory = rowIDs, w.config.KuduMemory
-	d.open = func(ctx context.Context) (*kudu.Table, error) { return w.tables.lookUp(ctx, flush.Table) }
+	d.open = func(ctx context.Context) (*kudu.Table, error) {
+		d.settings = owner.Settings()
+		flush.Table, stall.table = d.settings.Table, d.settings.Table
+		return w.tables.lookUp(ctx, flush.Table)
+	}
 	if err := d.run(ctx, splitByWidth(&flush)); err != nil {
 		return err
 	}
-	owner.Settle(Verdicts{Failures: d.takeFailures()})
+	owner.Settle(Verdicts{Failures: d.takeFailures(), Reached: d.reached})
 	return nil
 }

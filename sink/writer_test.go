@@ -75,6 +75,7 @@ func TestChangeToAnImmutableColumnNamesIt(t *testing.T) {
 	f.write(f.cut(f.insert(1, 1)))
 	f.write(changes(), "0 immutable_column born", "1 immutable_column born")
 	// An upsert that was forgotten may have made the row that it now fails on.
+	f.next.Writer++
 	f.write(resent(changes()), "0 immutable_column born", "1 unconfirmed born")
 }
 
@@ -172,9 +173,9 @@ func TestRowsWaitForTheirRangeWhileTheOthersAreSettled(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, kudutest.Shared(t), rangedTable(rangeOf(0, 10)))
 	flush := f.cut(f.insert(10, "a"), f.insert(1), f.insert(1), f.row(kudu.Update, 10, "b"))
-	flush.WaitForTablet = true
+	f.settings.WaitForTablet = true
 	r := f.start(flush, nil)
-	r.awaitStall("waiting for a range partition")
+	r.awaitStall(`covers record 0, with the key {"id":10};`)
 	if got := fmt.Sprint(r.settledAhead()); got != "[1 2]" {
 		t.Errorf("settled ahead: %s, want [1 2]", got)
 	}

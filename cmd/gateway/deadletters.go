@@ -93,16 +93,20 @@ func (r *remote) deadLettersList() *cobra.Command {
 
 func (r *remote) deadLettersReplay() *cobra.Command {
 	var filter client.DeadLetterFilter
+	var overwrite bool
 	command := &cobra.Command{
 		Use: "replay STREAM", Short: "Send dead letters through the stream again, once their cause is mended", Args: argumentCount(1, 1),
 		RunE: r.run(func(ctx context.Context, args []string) error {
-			replayed, err := r.ReplayDeadLetters(ctx, args[0], filter)
+			replayed, err := r.ReplayDeadLetters(ctx, args[0], filter, overwrite)
 			if err != nil {
 				return err
 			}
 			err = show(&r.printer, replayed, func() {
 				r.recordErrors(replayed.Errors)
 				r.linef("Replayed %s: %s.", countOf(replayed.Received, "dead letter"), describeCounts(replayed.Counts))
+				if replayed.Superseded > 0 {
+					r.linef("Left %s as superseded: a later write may have the same key. Purge them, or add --overwrite.", countOf(replayed.Superseded, "dead letter"))
+				}
 			})
 			if failed := replayed.Failed + replayed.Unconfirmed; failed > 0 {
 				return failedRecords(failed, args[0])
@@ -110,6 +114,7 @@ func (r *remote) deadLettersReplay() *cobra.Command {
 			return err
 		}),
 	}
+	command.Flags().BoolVar(&overwrite, "overwrite", false, "also write those whose key may have been written since, and so undo that")
 	addDeadLetterFilter(command, &filter)
 	return command
 }

@@ -18,7 +18,7 @@ func newStreamCommand() *cobra.Command {
 	r := &remote{}
 	return r.parent("stream", "Define streams, and watch and steer them",
 		r.streamApply(), r.streamList(), r.streamShow(), r.streamDelete(), r.streamPause(), r.streamResume(),
-		r.streamFlush(), r.streamGroups(), r.streamAdvance(), r.streamReset())
+		r.streamFlush(), r.streamGroups(), r.streamAdvance(), r.streamReset(), r.streamForget())
 }
 
 func (r *remote) streamList() *cobra.Command {

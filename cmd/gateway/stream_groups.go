@@ -105,6 +105,33 @@ func (r *remote) streamReset() *cobra.Command {
 	})
 }
 
+func (r *remote) streamForget() *cobra.Command {
+	command := &cobra.Command{
+		Use: "forget STREAM [GROUP]", Short: "Drop sequence counters; a group that returns is numbered from the start again", Args: argumentCount(1, 2),
+		Example: `  gateway stream forget events session-7   # one group's
+  gateway stream forget events --idle 24h  # all that have been unused for a day`,
+	}
+	idle := command.Flags().Duration("idle", 0, "choose all counters that have been unused this long; 0s chooses all")
+	command.RunE = r.run(func(ctx context.Context, args []string) error {
+		var choice api.CounterChoice
+		if len(args) == 2 {
+			choice.Group = args[1]
+		}
+		if command.Flags().Changed("idle") {
+			choice.Idle = (*stream.Duration)(idle)
+		}
+		if (choice.Group == "") == (choice.Idle == nil) {
+			return errors.New("name either a group, or --idle for all counters that have been unused that long")
+		}
+		forgotten, err := r.ForgetCounters(ctx, args[0], choice)
+		if err != nil {
+			return err
+		}
+		return show(&r.printer, forgotten, func() { r.linef("Forgot %s.", countOf(forgotten.Forgotten, "counter")) })
+	})
+	return command
+}
+
 type groupAction func(*client.Client, context.Context, string, api.GroupChange) (stream.GroupState, error)
 
 func (r *remote) groupChange(action groupAction, toHelp string, command *cobra.Command) *cobra.Command {

@@ -112,7 +112,7 @@ func TestASkippedRecordIsReplayedWithoutWaiting(t *testing.T) {
 	f := shared(t).stream(t, ordered(`"initial": 5`))
 	equal(t, f.fail("A5 A4", verdict.CodeSkipped).Counts, verdict.Counts{Received: 2, Written: 1, Skipped: 1})
 	f.deadLetters(1)
-	equal(t, must(f.gateway.ReplayDeadLetters(t.Context(), f.name, client.DeadLetterFilter{}))(t).Replayed, 1)
+	equal(t, must(f.gateway.ReplayDeadLetters(t.Context(), f.name, client.DeadLetterFilter{}, false))(t).Replayed, 1)
 	f.write("A6")
 	equal(t, f.applied(), "A5 A4 A6")
 }

@@ -58,9 +58,10 @@ func shared(t *testing.T) site {
 // fixture is a stream, and a table of the same name.
 type fixture struct {
 	site
-	t    *testing.T
-	name string
-	kudu *kudu.Client // goes round any proxy
+	t       *testing.T
+	name    string
+	kudu    *kudu.Client // goes round any proxy
+	earlier int          // rows leaves out this many first ones
 }
 
 func (s site) table(t *testing.T, spec kudu.TableSpec) *fixture {
@@ -201,7 +202,7 @@ func (f *fixture) rows() (rows []row) {
 		f.t.Fatal(err)
 	}
 	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.arrival, b.arrival) })
-	return rows
+	return rows[f.earlier:]
 }
 
 // applied lists the rows as "A1 A2#7", where #7 is a sequence number. Groups come one after

@@ -19,8 +19,10 @@ type heldSite struct {
 	marks    int
 }
 
-// newHeldSite leaves every owner with a connection to the tablet server, which could not be made later.
-func newHeldSite(t *testing.T, s site) *heldSite {
+// newHeldSite leaves every owner with a connection to the tablet server, and introduced to the tablets of both
+// streams. Neither could be done later.
+func newHeldSite(t *testing.T, s site, gated *fixture) *heldSite {
+	gated.earlier = gated.final(gated.leave("AA1 BB1 CC1 DD1 EE1 FF1 GG1 HH1 II1 JJ1 KK1 LL1 MM1 NN1 OO1 PP1")).Written
 	h := &heldSite{fixture: s.stream(t, counted, background)}
 	h.final(h.leave("A1 B1 C1 D1 E1 F1 G1 H1 I1 J1 K1 L1 M1 N1 O1 P1"))
 	for _, group := range h.groups(client.GroupFilter{}).Groups {
@@ -43,7 +45,7 @@ func (h *heldSite) awaitOwners() {
 // checkRequestsAtOnce sends two requests of one record to each partition.
 func checkRequestsAtOnce(t *testing.T, s site, want int, settings ...string) {
 	f := s.stream(t, append(settings, counted, `"flush": {"mode": "AUTO_FLUSH_BACKGROUND", "batch_size": 1}`)...)
-	h := newHeldSite(t, s)
+	h := newHeldSite(t, s, f)
 	for request := range 2 * partitions {
 		f.leave(fmt.Sprint(h.groupOn[request%partitions], request))
 	}
@@ -51,7 +53,7 @@ func checkRequestsAtOnce(t *testing.T, s site, want int, settings ...string) {
 	h.awaitOwners()
 	equal(t, len(f.rows()), want)
 	h.heal()
-	eventually(t, 2*partitions, func() int { return f.status().Totals.Written })
+	eventually(t, f.earlier+2*partitions, func() int { return f.status().Totals.Written })
 	equal(t, len(f.rows()), 2*partitions)
 }
 
@@ -80,7 +82,7 @@ func TestGates(t *testing.T) {
 
 func checkRounds(t *testing.T, s site) {
 	f := s.stream(t, counted, `"concurrency": "single_batch_per_node"`, `"flush": {"mode": "AUTO_FLUSH_BACKGROUND", "batch_size": 1}`)
-	h := newHeldSite(t, s)
+	h := newHeldSite(t, s, f)
 	first, second := h.groupOn[0], h.groupOn[1]
 	f.leave(fmt.Sprintf("%[1]s1 %[1]s2 %[1]s3", first))
 	eventually(t, first+"1#1", f.applied)

@@ -5,10 +5,13 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/client"
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
 	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
@@ -17,13 +20,78 @@ const singleNode = `"routing": {"strategy": "single_node"}`
 
 var kibibyte = fmt.Sprintf(`{"g": %q}`+"\n", strings.Repeat("g", 1000))
 
-// With 64 MiB, a partition has 8 MiB, refuses from 6 MiB on, and gives each stream's queue 4 MiB.
+// smallSite has partitions of 8 MiB. Each of up to four streams has a share of 1 MiB, they have 4 MiB in common,
+// and one stream's queue may take 4 MiB.
+func smallSite(t *testing.T) site {
+	t.Parallel()
+	servers := kudutest.Shared(t)
+	return site{gatewaytest.Start(t, servers, 1, "--max-memory", "64MiB").Client(), servers}
+}
+
+// fill sends what next gives until the stream refuses, and returns the refusal.
+func (f *fixture) fill(next func() string) error {
+	for range 1000 {
+		if _, err := f.gateway.SendOnce(f.t.Context(), f.name, client.Batch{Body: []byte(next())}); err != nil {
+			return err
+		}
+	}
+	f.t.Fatal("the stream is never full")
+	return nil
+}
+
+func (s site) fullPausedStream(t *testing.T) (refusal error) {
+	f := s.stream(t, background, singleNode)
+	must(f.gateway.Pause(t.Context(), f.name))(t)
+	return f.fill(func() string { return strings.Repeat(kibibyte, 128) })
+}
+
+func TestFullStreamsLeaveTheOthersTheirShares(t *testing.T) {
+	s := smallSite(t)
+	refused(t, s.fullPausedStream(t), http.StatusServiceUnavailable, "its queue reached 4MiB on a partition, which is all that --max-memory allows")
+	refused(t, s.fullPausedStream(t), http.StatusServiceUnavailable, "its share of --max-memory is 1MiB and the rest is used up; in the largest other stream, its queue")
+	healthy := s.stream(t, `"flush": {"mode": "MANUAL_FLUSH"}`, singleNode)
+	for range 200 {
+		must(healthy.gateway.SendOnce(t.Context(), healthy.name, records("A1")))(t)
+	}
+	equal(t, healthy.status().Totals, verdict.Counts{Received: 200, Queued: 200})
+}
+
+func TestStreamsFullOfCountersStopNoOtherAndCanForgetThem(t *testing.T) {
+	s, groups := smallSite(t), 0
+	newGroups := func() (lines string) {
+		for range 128 {
+			groups++
+			lines += fmt.Sprintf(`{"g": "%01000d"}`+"\n", groups)
+		}
+		return lines
+	}
+	var f *fixture
+	for range 2 {
+		f = s.stream(t, counted, singleNode)
+		f.write("A1")
+		refused(t, f.fill(newGroups), http.StatusServiceUnavailable, "counters, of which `gateway stream forget`")
+	}
+	s.stream(t, counted, singleNode).write("B1")
+	f.write("A2")
+
+	forget := func(choice api.CounterChoice) int {
+		return must(f.gateway.ForgetCounters(t.Context(), f.name, choice))(t).Forgotten
+	}
+	_, err := f.gateway.ForgetCounters(t.Context(), f.name, api.CounterChoice{})
+	refused(t, err, http.StatusBadRequest, `"idle"`)
+	held := f.status().Groups
+	equal(t, forget(api.CounterChoice{Idle: new(stream.Duration(time.Hour))}), 0)
+	equal(t, forget(api.CounterChoice{Group: "A"}), 1)
+	equal(t, forget(api.CounterChoice{Idle: new(stream.Duration)}), held-1)
+	f.post(client.Batch{Body: []byte(newGroups())}, http.StatusOK)
+	f.write("A3")
+	equal(t, f.applied()[strings.Index(f.applied(), "A1"):], "A1#1 A2#2 A3#1")
+}
+
 // Three streams of 3 MiB reach neither their batch_size nor their own budget.
 func TestManualStreamsThatFillAPartitionTogetherAreFlushed(t *testing.T) {
 	const perRequest, roundsThatFit, rounds = 256, 7, 12
-	t.Parallel()
-	servers := kudutest.Shared(t)
-	s := site{gatewaytest.Start(t, servers, 1, "--max-memory", "64MiB").Client(), servers}
+	s := smallSite(t)
 	var streams [3]*fixture
 	for i := range streams {
 		streams[i] = s.stream(t, `"flush": {"mode": "MANUAL_FLUSH"}`, singleNode)
@@ -49,26 +117,27 @@ func TestManualStreamsThatFillAPartitionTogetherAreFlushed(t *testing.T) {
 }
 
 func TestNothingTimesOutWhileOtherStreamsKeepTheAwaitedRecordOut(t *testing.T) {
-	t.Parallel()
-	servers := kudutest.Shared(t)
-	s := site{gatewaytest.Start(t, servers, 1, "--max-memory", "64MiB").Client(), servers}
+	s := smallSite(t)
 	table := uniqueTable
 	table.RangeColumns, table.Ranges = []string{"n"}, []kudu.Range{span(10, 20)}
 	f := s.streamOn(t, table, ordered(briefWait), background, singleNode, `"on_no_tablet": "wait"`)
 	must(f.gateway.Pause(t.Context(), f.name))(t)
 	f.leave("A1 A3")
+	var pastItsShare string
+	for group := range 600 {
+		pastItsShare += fmt.Sprintf(`{"g": "%01000d", "n": 1}`+"\n", group)
+	}
+	f.post(client.Batch{Body: []byte(pastItsShare)}, http.StatusAccepted)
 	for range 2 {
-		filler := s.stream(t, background, singleNode)
-		must(f.gateway.Pause(t.Context(), filler.name))(t)
-		filler.post(client.Batch{Body: []byte(strings.Repeat(kibibyte, 3300))}, http.StatusAccepted)
+		refused(t, s.fullPausedStream(t), http.StatusServiceUnavailable, "--max-memory")
 	}
 	must(f.gateway.Resume(t.Context(), f.name))(t)
 	f.awaitStall("waiting for a range partition")
 	_, err := f.gateway.SendOnce(t.Context(), f.name, records("A2"))
 	refused(t, err, http.StatusServiceUnavailable, "--max-memory")
 
-	// A stream without a queue is let in, and shows that the time is up.
+	// A stream within its share is let in, and shows that the time is up.
 	running := s.stream(t, ordered(briefWait), background, singleNode)
 	equal(t, running.final(running.leave("A3")).Overtook, 1)
-	equal(t, f.status().Totals, verdict.Counts{Received: 2, Queued: 1, Waiting: 1})
+	equal(t, f.status().Totals, verdict.Counts{Received: 602, Queued: 601, Waiting: 1})
 }

@@ -63,7 +63,7 @@ func TestASequenceCanBeAKeyAndPartitionColumn(t *testing.T) {
 		equal(t, f.applied(), "A7#1 A9#3")
 		equal(t, *f.deadLetters(1)[0].Sequence, 2)
 		f.addRange(2, 3)
-		must(f.gateway.ReplayDeadLetters(t.Context(), f.name, client.DeadLetterFilter{}))(t)
+		must(f.gateway.ReplayDeadLetters(t.Context(), f.name, client.DeadLetterFilter{}, false))(t)
 		f.write("A6")
 		equal(t, f.applied(), "A7#1 A8#2 A9#3 A6#4")
 	})

@@ -106,7 +106,7 @@ func setAsideBroken(f *feed) {
 	f.wantRows(10)
 	f.wantFiles("c.csv", "failed/a.json", "failed/a.json.reason.txt", "failed/b.csv", "failed/b.csv.reason.txt")
 	reason, err := os.ReadFile(filepath.Join(f.dir, "failed/a.json.reason.txt"))
-	if err != nil || string(reason) != "the JSON is cut off at line 15001\n" {
+	if err != nil || !strings.HasPrefix(string(reason), "the JSON is cut off at line 15001:") {
 		f.Errorf("the reason is %q, %v", reason, err)
 	}
 	if last := status.Source.LastSetAside; !strings.HasPrefix(last, "b.csv: ") || !strings.Contains(last, "many") {

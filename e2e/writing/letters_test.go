@@ -161,6 +161,8 @@ func TestAReplayedChangeOfKeyDeletesTheOldRow(t *testing.T) {
 	}
 	s.write(events).is(http.StatusMultiStatus)
 	s.put(`"envelope": "debezium", "unknown_fields": "ignore", ` + patientSync).is(http.StatusOK)
-	s.replay("", "", verdict.Counts{Written: 8})
+	// The old key may belong to another partition, so nobody can say that it has not been written since.
+	s.superseded("", 8, verdict.Counts{})
+	s.replay("overwrite=true", "", verdict.Counts{Written: 8})
 	s.holds(peopleRows(8, 16)...)
 }

@@ -56,6 +56,17 @@ type GroupChange struct {
 	Counter bool   `json:"counter,omitempty"`
 }
 
+// CounterChoice is the body of POST .../groups/forget. It has one of the two.
+type CounterChoice struct {
+	Group string           `json:"group,omitempty"`
+	Idle  *stream.Duration `json:"idle,omitempty"`
+}
+
+// Forgotten answers it.
+type Forgotten struct {
+	Forgotten int `json:"forgotten"`
+}
+
 // DeadLetter is a record that did not reach its table.
 type DeadLetter struct {
 	ID    string `json:"id"`
@@ -87,6 +98,8 @@ type DeadLetterChoice struct {
 // still invalid keeps its dead letter; one that Kudu rejects gets a new one.
 type Replayed struct {
 	Replayed int `json:"replayed"`
+	// Superseded letters stay, as their keys may have been written since. Counts leaves them out.
+	Superseded int `json:"superseded"`
 	verdict.Counts
 	Errors []RecordError `json:"errors"`
 }

@@ -69,6 +69,11 @@ func (c *Client) ResetGroup(ctx context.Context, name string, change api.GroupCh
 	return decode[stream.GroupState](post(ctx, c, streamPath(name, "/groups/reset"), change))
 }
 
+// ForgetCounters drops sequence counters.
+func (c *Client) ForgetCounters(ctx context.Context, name string, choice api.CounterChoice) (api.Forgotten, error) {
+	return decode[api.Forgotten](post(ctx, c, streamPath(name, "/groups/forget"), choice))
+}
+
 // DeadLetterFilter chooses dead letters. The zero value chooses all.
 type DeadLetterFilter struct {
 	Code, Batch  string
@@ -94,9 +99,13 @@ func (c *Client) DeadLetters(ctx context.Context, name string, filter DeadLetter
 }
 
 // ReplayDeadLetters sends dead letters through their stream again.
-func (c *Client) ReplayDeadLetters(ctx context.Context, name string, filter DeadLetterFilter) (api.Replayed, error) {
+func (c *Client) ReplayDeadLetters(ctx context.Context, name string, filter DeadLetterFilter, overwrite bool) (api.Replayed, error) {
+	query := filter.query()
+	if overwrite {
+		query.Set("overwrite", "true")
+	}
 	return decode[api.Replayed](c.do(ctx, request{
-		method: http.MethodPost, path: streamPath(name, "/dead-letters/replay"), query: filter.query(), wait: longOperation,
+		method: http.MethodPost, path: streamPath(name, "/dead-letters/replay"), query: query, wait: longOperation,
 	}))
 }
 

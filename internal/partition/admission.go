@@ -1,45 +1,115 @@
 package partition
 
 import (
+	"context"
+	"errors"
 	"fmt"
 
 	"github.com/kudugateway/kudu-gateway/internal/stream"
+	"github.com/kudugateway/kudu-gateway/ordering"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
-// crowdedAt is the size of the partition's state from which a stream that holds records is refused. Stalled
-// streams would otherwise take all the memory, so the last quarter is kept for streams that keep up.
-func (o *owner) crowdedAt() int64 { return o.memory - o.memory/4 }
+// Half of a partition's memory is divided among its streams, as shares that no other stream can take. The other half
+// is a pool for what streams hold beyond their shares. The partition is crowded while that pool is used up.
 
-// admit decides on a part, given the bytes already drafted for all streams.
-func (o *owner) admit(t *task, drafted int64) (repeat bool, err error) {
+// minShares keeps room for the next few streams that are made, whose shares would otherwise be taken already.
+const minShares = 4
+
+func (o *owner) share() int64 { return o.memory / 2 / int64(max(minShares, len(o.streams))) }
+
+// ceiling bounds the streams together. They pass the partition's memory only when streams are made while others
+// hold the larger shares of before.
+func (o *owner) ceiling() int64 { return o.memory + o.memory/4 }
+
+// usage sums what the streams hold, with the parts that are drafted.
+func (o *owner) usage() (total int64, crowded bool) {
+	var pooled int64
+	for _, s := range o.streams {
+		total, pooled = total+s.bytes(), pooled+max(0, s.bytes()-o.share())
+	}
+	return total, pooled >= o.memory/2
+}
+
+func (s *ownedStream) bytes() int64 { return s.state.Bytes() + s.arrivingBytes }
+
+// admit decides on a part, and counts it as drafted.
+func (o *owner) admit(t *task) (repeat bool, err error) {
 	s, part := o.streams[t.command.Stream], t.command.Append
 	if s == nil {
 		return false, journal.ErrStale
 	}
+	repeat, err = s.findRoom(part)
+	if t.promised && errors.Is(err, journal.ErrFull) {
+		err = nil
+	}
+	if !repeat && err == nil {
+		s.arrivingBytes += int64(len(part.Records))
+		s.arrivingRows += t.rows
+	}
+	return repeat, err
+}
+
+// promiseRoom says whether a part would be admitted now. If every partition of a request says so, none refuses its
+// part later. So budgets are passed by the requests that are under way, which have a budget of their own.
+func (o *owner) promiseRoom(ctx context.Context, name string, part *journal.Part) (err error) {
+	o.await(ctx, paceLimit, func() bool {
+		s := o.streams[name]
+		if s == nil {
+			err = journal.ErrStale
+			return true
+		}
+		_, err = s.findRoom(part)
+		// As in pace, a flush that is under way is about to make room.
+		return !errors.Is(err, journal.ErrFull) || s.rows.stall != "" || s.state.Backlog().OpenFlush == 0
+	})
+	return err
+}
+
+func (s *ownedStream) findRoom(part *journal.Part) (repeat bool, err error) {
 	if repeat, err = s.state.Admit(part, s.arrivingBytes); repeat || err != nil {
 		return repeat, err
 	}
-	if used := o.machine.Bytes() + drafted; used >= o.memory || used >= o.crowdedAt() && !s.keepsUp(part) {
-		return false, fmt.Errorf("%w: a partition's streams together fill its %s of --max-memory", journal.ErrFull, stream.Size(o.memory))
+	o := s.owner
+	total, crowded := o.usage()
+	switch inShare := s.bytes() < o.share(); {
+	case (inShare || !crowded) && total < o.ceiling():
+	case (inShare || total < o.memory) && s.keepsUp(part):
+	default:
+		return false, s.noMemory()
 	}
-	s.arrivingBytes += int64(len(part.Records))
-	s.arrivingRows += t.rows
 	return false, nil
 }
 
-// keepsUp reports whether the stream has nothing queued. If records wait for their
-// turn, the part must also be one that a full waiting room would let in: refusing
-// the record that they wait for would keep the partition crowded for good.
+// keepsUp reports whether the part would soon leave nothing but its receipt. If records wait for their turn, it must be
+// one that a full waiting room would let in: refusing the record that they wait for would keep the partition crowded for good.
 func (s *ownedStream) keepsUp(part *journal.Part) bool {
 	if s.state.Backlog().Bytes+s.arrivingBytes > 0 {
 		return false
 	}
 	waiting := s.state.Stats(0).WaitingBytes
 	if waiting == 0 {
-		return true
+		return !s.state.StartsGroup(part)
 	}
 	settings, _ := s.state.Settings()
 	_, err := s.state.Admit(part, max(0, settings.QueueBytes-waiting))
 	return err == nil
+}
+
+// noMemory does not name the other stream, which the producer may have no right to know of.
+func (s *ownedStream) noMemory() error {
+	var largest *ordering.Stream
+	for _, other := range s.owner.streams {
+		if other != s && (largest == nil || other.state.Bytes() > largest.Bytes()) {
+			largest = other.state
+		}
+	}
+	what, bytes := s.state.Largest()
+	cause := fmt.Errorf("%w: %s reached %s on a partition, where its share of --max-memory is %s and the rest is used up",
+		journal.ErrFull, what, stream.Size(bytes), stream.Size(s.owner.share()))
+	if largest == nil || largest.Bytes() <= s.owner.share() {
+		return cause
+	}
+	what, bytes = largest.Largest()
+	return fmt.Errorf("%w; in the largest other stream, %s reached %s", cause, what, stream.Size(bytes))
 }

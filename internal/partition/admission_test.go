@@ -29,13 +29,13 @@ func TestWaitingRecordsLeaveRoomForThoseTheyAwait(t *testing.T) {
 	}
 	for _, name := range []string{"a", "b", "idle"} {
 		apply(journal.Command{Stream: name, Configure: &journal.Configure{Definition: settings, QueueBytes: memory / 2}})
-		o.streams[name] = &ownedStream{state: o.machine.Stream(name)}
+		o.streams[name] = &ownedStream{owner: o, state: o.machine.Stream(name)}
 	}
 	offer := func(name string, order int64) error {
 		record := journal.Record{Flags: journal.HasGroup | journal.HasOrder | journal.HasInitial, Order: order, Payload: make([]byte, rowBytes)}
 		command := journal.Command{Stream: name, Append: &journal.Part{Batch: fmt.Sprint(order), Total: 1, Records: record.Append(nil)}}
 		o.streams[name].arrivingBytes = 0
-		_, err := o.admit(&task{command: command, rows: 1}, 0)
+		_, err := o.admit(&task{command: command, rows: 1})
 		if err == nil {
 			apply(command)
 		}

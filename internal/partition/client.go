@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
@@ -25,6 +26,7 @@ const (
 // Cluster is what a Client needs of raftcluster.Node.
 type Cluster interface {
 	Partitions() int
+	Version() int
 	Call(ctx context.Context, partition int, request []byte) ([]byte, error)
 }
 
@@ -42,6 +44,9 @@ func NewClient(cluster Cluster, host *Host) *Client {
 // Count returns the number of partitions.
 func (c *Client) Count() int { return c.cluster.Partitions() }
 
+// Version returns the cluster's format version.
+func (c *Client) Version() int { return c.cluster.Version() }
+
 // Each runs visit for every partition side by side, and returns the errors by partition.
 func (c *Client) Each(visit func(partition int) error) []error {
 	errs := make([]error, c.Count())
@@ -54,7 +59,7 @@ func (c *Client) Each(visit func(partition int) error) []error {
 }
 
 func (c *Client) call(ctx context.Context, partition int, q *call) (reply, error) {
-	q.wait.Limit = min(q.wait.Limit, waitSlice)
+	q.version, q.wait.Limit = c.Version(), min(q.wait.Limit, waitSlice)
 	size := 256
 	if q.part != nil {
 		// Encoding a call copies the records, which an owner on this node can be spared. If it fails for any reason
@@ -87,11 +92,39 @@ func (c *Client) administer(ctx context.Context, partition int, q *call) (*admin
 	return cmp.Or(r.admin, new(adminReply)), err
 }
 
-// Append has a part of rows records accepted. The receipt is nil only for a
-// source's chunk that was accepted long ago.
-func (c *Client) Append(ctx context.Context, partition int, name string, part *journal.Part, rows int, wait Wait) (*journal.Receipt, error) {
-	r, err := c.call(ctx, partition, &call{kind: kindAppend, stream: name, generation: part.Generation, part: part, rows: rows, wait: wait})
+// Offer is a part for a partition.
+type Offer struct {
+	*journal.Part
+	Rows int
+	// Promised says that AskForRoom has succeeded, so the part is not refused for lack of room.
+	Promised bool
+}
+
+// Append has a part accepted. The receipt is nil only for a source's chunk that was accepted long ago.
+func (c *Client) Append(ctx context.Context, partition int, name string, offer Offer, wait Wait) (*journal.Receipt, error) {
+	r, err := c.call(ctx, partition, &call{
+		kind: kindAppend, stream: name, generation: offer.Generation, part: offer.Part, rows: offer.Rows, promised: offer.Promised, wait: wait,
+	})
 	return r.receipt, err
+}
+
+// AskForRoom returns the refusal that Append would give, and accepts nothing. It needs version 2.
+func (c *Client) AskForRoom(ctx context.Context, partition int, s *catalog.Stream, part journal.Part) error {
+	if !s.Definition.Grouped() {
+		part.Records = nil // only their groups and order numbers count
+	}
+	_, err := c.call(ctx, partition, &call{kind: kindRoom, stream: s.Name, generation: part.Generation, part: &part})
+	return err
+}
+
+// Repeat returns the receipt of a batch that was accepted with this digest, or nil if the partition does not know it.
+func (c *Client) Repeat(ctx context.Context, partition int, name, batch, digest string) (*journal.Receipt, error) {
+	// No stream has generation 0, so a part that is no repeat is refused.
+	receipt, err := c.Append(ctx, partition, name, Offer{Part: &journal.Part{Batch: batch, Digest: digest}}, Wait{})
+	if errors.Is(err, journal.ErrStale) {
+		return nil, nil
+	}
+	return receipt, err
 }
 
 // Receipt returns what a partition knows of a batch, or nil. It may return
@@ -130,7 +163,9 @@ func (c *Client) Flush(ctx context.Context, s *catalog.Stream, deadline time.Tim
 		rows := &adminCall{Forced: r.Forced}
 		for waiting := r.Forced.Through > r.Forced.After; waiting && err == nil; {
 			r, err = c.administer(held, partition, &call{kind: kindFlushed, stream: s.Name, admin: rows, wait: Wait{Limit: time.Until(deadline)}})
-			results[partition] = r.Flushed
+			if results[partition] = r.Flushed; r.Forced.Through > 0 { // an owner of version 1 leaves it out
+				rows.Forced = r.Forced
+			}
 			waiting = r.Flushed.Queued > 0 && time.Now().Before(deadline) && ctx.Err() == nil
 		}
 		return err
@@ -168,6 +203,49 @@ func (c *Client) Adjust(ctx context.Context, s *catalog.Stream, partition int, c
 	}
 	r.Groups[0].Partition = partition
 	return r.Groups[0], nil
+}
+
+// ForgetCounters has every partition forget counters, and returns how many went. It needs version 2.
+func (c *Client) ForgetCounters(ctx context.Context, s *catalog.Stream, forget journal.Forget) (int, error) {
+	var forgotten atomic.Int64
+	errs := c.Each(func(partition int) error {
+		r, err := c.administer(ctx, partition, &call{kind: kindForget, stream: s.Name, generation: s.Generation, admin: &adminCall{Forget: &forget}})
+		forgotten.Add(int64(r.Count))
+		return err
+	})
+	return int(forgotten.Load()), cmp.Or(errs...)
+}
+
+// Histories returns each partition's History. It needs version 2.
+func (c *Client) Histories(ctx context.Context, s *catalog.Stream) ([]History, error) {
+	histories := make([]History, c.Count())
+	errs := c.Each(func(partition int) error {
+		r, err := c.administer(ctx, partition, &call{kind: kindHistory, stream: s.Name, generation: s.Generation})
+		histories[partition] = r.History
+		return err
+	})
+	return histories, cmp.Or(errs...)
+}
+
+// ReleaseLetters tells the partitions that letters have left the dead-letter table. It ignores failures: a partition
+// then watches their keys for nothing, within its bound.
+func (c *Client) ReleaseLetters(ctx context.Context, name string, ids []string) {
+	if c.Version() < 2 {
+		return
+	}
+	byPartition := make([][]journal.LetterID, c.Count())
+	for _, text := range ids {
+		if id, partition, err := ParseLetterID(text); err == nil {
+			at := partition % c.Count()
+			byPartition[at] = append(byPartition[at], id)
+		}
+	}
+	c.Each(func(partition int) error {
+		if letters := byPartition[partition]; len(letters) > 0 {
+			_, _ = c.administer(ctx, partition, &call{kind: kindRelease, stream: name, admin: &adminCall{Letters: letters}})
+		}
+		return nil
+	})
 }
 
 // renew ignores failures: a partition without an owner expires nothing meanwhile.

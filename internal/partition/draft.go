@@ -12,6 +12,7 @@ type draft struct {
 	journal.Entry
 	tasks   map[int]*task // by command
 	sleep   time.Duration // until something falls due
+	used    int64         // by all streams, before the entry
 	encoded []byte
 }
 
@@ -31,9 +32,13 @@ func (o *owner) plan(ctx context.Context) (next *draft, due bool) {
 
 func (o *owner) compose(ctx context.Context) (next *draft, due bool) {
 	next = &draft{Entry: journal.Entry{Clock: o.clock(), WallMicros: time.Now().UnixMicro()}, sleep: idleSleep}
-	next.Crowded = o.machine.Bytes() >= o.crowdedAt()
 	o.matchStreams(ctx)
-	if o.followCatalog(next); len(next.Commands) > 0 {
+	o.followCatalog(next)
+	// Read after the catalog, which may hold settings that need the higher version.
+	if next.Version = o.version(); next.Version >= 2 {
+		next.Share = o.share()
+	}
+	if next.used, next.Crowded = o.usage(); len(next.Commands) > 0 {
 		return next, true
 	}
 	for _, s := range o.streams {
@@ -48,10 +53,16 @@ func (o *owner) compose(ctx context.Context) (next *draft, due bool) {
 		s.planFlushes(next)
 		s.renewReceipts(next)
 	}
-	if deadline, running := o.machine.Deadline(next.Crowded); running {
+	if deadline, running := o.machine.Deadline(next.Crowded, next.Share); running {
 		next.sleep = min(next.sleep, deadline-next.Clock)
 	}
 	return next, len(next.Commands) > 0 || next.sleep <= 0
+}
+
+// version is that of the next entry. This node may not have heard of the cluster's version yet, but a caller or an
+// earlier owner that uses one has.
+func (o *owner) version() int {
+	return max(o.host.Client.Version(), o.machine.Version(), o.callVersion)
 }
 
 func (o *owner) planTasks(next *draft) {
@@ -61,7 +72,7 @@ func (o *owner) planTasks(next *draft) {
 		t := o.tasks[0]
 		o.tasks[0], o.tasks = nil, o.tasks[1:]
 		if part := t.command.Append; part != nil {
-			if repeat, err := o.admit(t, size); repeat || err != nil {
+			if repeat, err := o.admit(t); repeat || err != nil {
 				t.outcome <- journal.Outcome{Err: err}
 				continue
 			}

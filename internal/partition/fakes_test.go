@@ -9,12 +9,14 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
+	"github.com/kudugateway/kudu-gateway/raftcluster"
 	"github.com/kudugateway/kudu-gateway/sink"
 )
 
@@ -54,6 +56,7 @@ func (s *steps) names() []string {
 type fakeLog struct {
 	steps   *steps
 	replica *replica
+	deposed *atomic.Bool // another owner has been elected, and this one has not heard
 }
 
 func (l fakeLog) Propose(ctx context.Context, command []byte) error {
@@ -66,7 +69,12 @@ func (l fakeLog) Propose(ctx context.Context, command []byte) error {
 	return l.steps.await(ctx, fmt.Sprint("answer ", l.replica.partition))
 }
 
-func (fakeLog) Verify(ctx context.Context) error { return ctx.Err() }
+func (l fakeLog) Verify(ctx context.Context) error {
+	if l.deposed.Load() {
+		return raftcluster.ErrNotOwner
+	}
+	return ctx.Err()
+}
 
 var testSchema = must(kudu.NewSchema([]kudu.Column{
 	{Name: "request", Type: kudu.Int64, Key: true}, {Name: "g", Type: kudu.Int64, Key: true}, {Name: "n", Type: kudu.Int64, Key: true},

@@ -14,9 +14,9 @@ import (
 // planFlushes drafts the cuts that are due, and starts writing the flushes that earlier entries have cut.
 func (s *ownedStream) planFlushes(next *draft) {
 	backlog := s.state.Backlog()
-	// Under MANUAL_FLUSH a stream flushes unasked only when it is full. Several can fill the partition together
+	// Under MANUAL_FLUSH a stream flushes unasked only when it is full. Several can use up the partition's memory
 	// before any reaches its own budget, and then all would be refused for good.
-	backlog.Full = backlog.Full || next.Crowded
+	backlog.Full = backlog.Full || next.Crowded && s.bytes() >= s.owner.share() || next.used >= s.owner.ceiling()
 	if s.cutting && backlog.OpenFlush == 0 {
 		s.gate.release() // the cut found too few rows
 	}

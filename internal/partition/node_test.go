@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -35,6 +36,8 @@ type testNode struct {
 	host     *Host
 	client   *Client
 	replicas [testPartitions]*replica
+	deposed  atomic.Bool
+	old      atomic.Bool // the cluster has format version 1
 	depose   [testPartitions]context.CancelFunc
 }
 
@@ -56,6 +59,13 @@ func newTestNode(t *testing.T, memory int64) *testNode {
 
 func (n *testNode) Partitions() int { return testPartitions }
 
+func (n *testNode) Version() int {
+	if n.old.Load() {
+		return 1
+	}
+	return journal.LatestVersion
+}
+
 func (n *testNode) Call(ctx context.Context, partition int, request []byte) ([]byte, error) {
 	return n.replicas[partition].Serve(ctx, request)
 }
@@ -72,7 +82,7 @@ func (n *testNode) elect(partition int) {
 	}
 	var ctx context.Context
 	ctx, n.depose[partition] = context.WithCancel(n.Context())
-	go r.Own(ctx, fakeLog{n.steps, r})
+	go r.Own(ctx, fakeLog{n.steps, r, &n.deposed})
 	synctest.Wait()
 }
 
@@ -148,7 +158,7 @@ func (n *testNode) send(name string, partition int, wait Wait, rows ...testRow) 
 	c := &appendCall{partition: partition, rows: rows, done: make(chan struct{})}
 	go func() {
 		defer close(c.done)
-		c.receipt, c.err = n.client.Append(n.Context(), partition, name, part, len(rows), wait)
+		c.receipt, c.err = n.client.Append(n.Context(), partition, name, Offer{Part: part, Rows: len(rows)}, wait)
 	}()
 	synctest.Wait()
 	return c

@@ -85,7 +85,7 @@ func (s *ownedStream) planVerdicts(next *draft) {
 			s.gate.release()
 		}
 	}
-	s.verdicts, s.arrivingRows, s.arrivingBytes = nil, 0, 0
+	s.verdicts = nil
 }
 
 // renewReceipts keeps the other partitions from forgetting their finished parts

@@ -42,19 +42,22 @@ type owner struct {
 	spare      []byte // the last entry's memory, for the next
 
 	// Guarded by replica.mu.
-	tasks      []*task
-	streams    map[string]*ownedStream
-	synced     bool            // the catalog is at least as new as any earlier owner's
-	followed   <-chan struct{} // the catalog's view that the streams match
-	quietUntil time.Time
-	busyUntil  time.Time
+	tasks       []*task
+	streams     map[string]*ownedStream
+	synced      bool            // the catalog is at least as new as any earlier owner's
+	followed    <-chan struct{} // the catalog's view that the streams match
+	callVersion int             // the highest that a caller has used
+	quietUntil  time.Time
+	busyUntil   time.Time
 }
 
 // task is a command that a caller waits on.
 type task struct {
 	command journal.Command
 	rows    int
-	outcome chan journal.Outcome
+	// promised says that promiseRoom has agreed to the part.
+	promised bool
+	outcome  chan journal.Outcome
 }
 
 func newOwner(r *replica, log raftcluster.Log) *owner {
@@ -151,6 +154,9 @@ func (o *owner) propose(ctx context.Context, next *draft) error {
 	if o.machine.Clock() != next.Clock || len(o.outcomes) != len(next.Commands) {
 		return raftcluster.ErrNotOwner
 	}
+	for _, s := range o.streams {
+		s.arrivingRows, s.arrivingBytes = 0, 0
+	}
 	for at, t := range next.tasks {
 		t.outcome <- o.outcomes[at]
 	}
@@ -158,8 +164,12 @@ func (o *owner) propose(ctx context.Context, next *draft) error {
 }
 
 // submit proposes a command and returns its outcome.
-func (o *owner) submit(ctx context.Context, command journal.Command, rows int) (journal.Outcome, error) {
-	t := &task{command: command, rows: rows, outcome: make(chan journal.Outcome, 1)}
+func (o *owner) submit(ctx context.Context, command journal.Command) (journal.Outcome, error) {
+	return o.submitTask(ctx, &task{command: command})
+}
+
+func (o *owner) submitTask(ctx context.Context, t *task) (journal.Outcome, error) {
+	t.outcome = make(chan journal.Outcome, 1)
 	o.mu.Lock()
 	o.tasks = append(o.tasks, t)
 	o.mu.Unlock()

@@ -11,8 +11,6 @@ import (
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
-const callVersion = 1
-
 // kind is what a call asks of an owner. Every call may be repeated.
 type kind int
 
@@ -25,6 +23,12 @@ const (
 	kindGroups
 	kindAdjust
 	kindRenew
+
+	// Since version 2:
+	kindRoom
+	kindHistory
+	kindRelease
+	kindForget
 )
 
 // Wait says how long, and for what, an answer may be held.
@@ -35,6 +39,7 @@ type Wait struct {
 }
 
 type call struct {
+	version    int
 	kind       kind
 	stream     string
 	generation uint64
@@ -42,15 +47,18 @@ type call struct {
 	batch      string
 	part       *journal.Part
 	rows       int
+	promised   bool // as in task; since version 2
 	admin      *adminCall
 }
 
 // adminCall and adminReply serve the rare calls. They travel as JSON, so their keys are part of the protocol.
 type adminCall struct {
-	Batches []string        `json:",omitempty"`
-	Groups  GroupQuery      `json:",omitzero"`
-	Adjust  *journal.Adjust `json:",omitempty"`
-	Forced  forced          `json:",omitzero"`
+	Batches []string           `json:",omitempty"`
+	Groups  GroupQuery         `json:",omitzero"`
+	Adjust  *journal.Adjust    `json:",omitempty"`
+	Forced  forced             `json:",omitzero"`
+	Letters []journal.LetterID `json:",omitempty"`
+	Forget  *journal.Forget    `json:",omitempty"`
 }
 
 type adminReply struct {
@@ -58,12 +66,27 @@ type adminReply struct {
 	Groups  []stream.GroupState     `json:",omitempty"`
 	Forced  forced                  `json:",omitzero"`
 	Flushed api.Flushed             `json:",omitzero"`
+	History History                 `json:",omitzero"`
+	Count   int                     `json:",omitempty"`
 }
 
 // forced names the rows of a requested flush, by their places in the queue.
 type forced struct {
 	After, Through uint64
-	Batches        []string
+	// Batches may still get errors for these rows. Those of the others are in Errors, as their receipts may expire.
+	Batches []string
+	Errors  []placedError `json:",omitempty"`
+}
+
+type placedError struct {
+	api.RecordError
+	Place uint64
+}
+
+// History is what a replay needs from a partition before it reads dead letters.
+type History struct {
+	Clock      time.Duration
+	LastDelete int64 // in wall microseconds
 }
 
 // GroupQuery chooses a page of groups.
@@ -108,7 +131,7 @@ func (r *reply) err() error {
 }
 
 func (q *call) layout(c *journal.Codec) {
-	c.Version("a call between nodes", callVersion)
+	c.Version("a call between nodes", &q.version)
 	journal.Int(c, &q.kind)
 	c.String(&q.stream)
 	c.Uint64(&q.generation)
@@ -118,6 +141,9 @@ func (q *call) layout(c *journal.Codec) {
 	journal.Int(c, &q.rows)
 	asJSON(c, &q.admin)
 	journal.Optional(c, &q.part, func(part *journal.Part) { part.Layout(c) })
+	if c.Has(2) {
+		c.Bool(&q.promised)
+	}
 }
 
 func (r *reply) layout(c *journal.Codec) {

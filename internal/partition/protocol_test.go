@@ -29,7 +29,7 @@ func decode(data []byte, layout func(*journal.Codec)) error {
 func fullCall() *call {
 	record := journal.Record{Index: 3, Payload: []byte("row")}
 	return &call{
-		kind: kindAppend, stream: "orders", generation: 7, wait: Wait{Limit: time.Second, Final: true}, batch: "b", rows: 1,
+		version: 1, kind: kindAppend, stream: "orders", generation: 7, wait: Wait{Limit: time.Second, Final: true}, batch: "b", rows: 1,
 		part:  &journal.Part{Generation: 7, Batch: "b", Records: record.Append(nil)},
 		admin: &adminCall{Groups: GroupQuery{From: []byte{0xff}, Limit: 2}},
 	}

@@ -1,10 +1,10 @@
 package partition
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/ordering"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
@@ -30,26 +30,40 @@ func (o *owner) serve(ctx context.Context, data []byte) ([]byte, error) {
 }
 
 func (o *owner) answer(ctx context.Context, q *call) (r reply, err error) {
+	o.mu.Lock()
+	o.callVersion = max(o.callVersion, q.version)
+	o.mu.Unlock()
 	if q.generation != 0 {
 		if err := o.catchUp(ctx, q.stream, q.generation); err != nil {
 			return r, err
 		}
 	}
+	// An owner that was deposed while it stood still has an old state. Its receipts are true as far as they go, and
+	// it can log nothing. But before it says that something is not there, or sums things up, it must ask a quorum.
+	trusted := false
 	switch {
 	case q.kind == kindAppend && q.part != nil:
 		defer o.arrive()()
 		o.pace(ctx, q.stream)
-		if _, err := o.submit(ctx, journal.Command{Stream: q.stream, Append: q.part}, q.rows); err != nil {
-			return r, err
+		t := &task{command: journal.Command{Stream: q.stream, Append: q.part}, rows: q.rows, promised: q.promised}
+		if _, err = o.submitTask(ctx, t); err == nil {
+			r.receipt = o.receipt(ctx, q.stream, q.part.Batch, q.wait)
 		}
-		r.receipt = o.receipt(ctx, q.stream, q.part.Batch, q.wait)
+		trusted = err == nil
+	case q.kind == kindRoom && q.part != nil:
+		err = o.promiseRoom(ctx, q.stream, q.part)
+		trusted = err == nil
 	case q.kind == kindReceipt:
 		r.receipt = o.receipt(ctx, q.stream, q.batch, q.wait)
+		trusted = r.receipt != nil
 	case q.admin != nil:
 		r.admin = new(adminReply)
 		err = o.administer(ctx, q, r.admin)
 	default:
-		err = unknownCall(q)
+		return r, unknownCall(q)
+	}
+	if !trusted && (err == nil || refusalNumber(err) != 0) {
+		err = cmp.Or(o.log.Verify(ctx), err)
 	}
 	return r, err
 }
@@ -58,36 +72,37 @@ func unknownCall(q *call) error {
 	return fmt.Errorf("this node does not know a call of kind %d: upgrade it", q.kind)
 }
 
-func (o *owner) administer(ctx context.Context, q *call, r *adminReply) error {
+func (o *owner) administer(ctx context.Context, q *call, r *adminReply) (err error) {
+	var outcome journal.Outcome
 	switch q.kind {
 	case kindStats:
 		r.Stats = o.stats(q.stream)
-		return nil
 	case kindForce:
-		// Noted first, so that a flush that is quicker than this call is still counted.
-		_ = o.read(q.stream, func(s *ordering.Stream) {
-			r.Forced = forced{After: s.Backlog().Finished, Through: s.Backlog().Enqueued, Batches: s.Unfinished()}
-		})
-		if r.Forced.Through == r.Forced.After {
-			return nil
-		}
-		_, err := o.submit(ctx, journal.Command{Stream: q.stream, Force: true}, 0)
-		return err
+		r.Forced, err = o.force(ctx, q.stream)
 	case kindFlushed:
-		return o.flushed(ctx, q, &r.Flushed)
+		err = o.flushed(ctx, q, r)
 	case kindGroups:
 		query := q.admin.Groups
-		return o.read(q.stream, func(s *ordering.Stream) { r.Groups = s.Groups(string(query.From), max(1, query.Limit), query.Stalled) })
+		err = o.read(q.stream, func(s *ordering.Stream) { r.Groups = s.Groups(string(query.From), max(1, query.Limit), query.Stalled) })
 	case kindAdjust:
-		outcome, err := o.submit(ctx, journal.Command{Stream: q.stream, Adjust: q.admin.Adjust}, 0)
+		outcome, err = o.submit(ctx, journal.Command{Stream: q.stream, Adjust: q.admin.Adjust})
 		r.Groups = []stream.GroupState{outcome.Group}
-		return err
 	case kindRenew:
-		_, err := o.submit(ctx, journal.Command{Stream: q.stream, Renew: q.admin.Batches}, 0)
-		return err
+		_, err = o.submit(ctx, journal.Command{Stream: q.stream, Renew: q.admin.Batches})
+	case kindHistory:
+		// The clock is logged first, or a later owner could start from an earlier one.
+		if _, err = o.submit(ctx, journal.Command{Stream: q.stream}); err == nil {
+			err = o.read(q.stream, func(s *ordering.Stream) { r.History = History{Clock: o.machine.Clock(), LastDelete: s.LastDelete()} })
+		}
+	case kindRelease:
+		_, err = o.submit(ctx, journal.Command{Stream: q.stream, Release: q.admin.Letters})
+	case kindForget:
+		outcome, err = o.submit(ctx, journal.Command{Stream: q.stream, Forget: q.admin.Forget})
+		r.Count = outcome.Count
 	default:
-		return unknownCall(q)
+		err = unknownCall(q)
 	}
+	return err
 }
 
 func (o *owner) read(name string, look func(*ordering.Stream)) error {
@@ -113,26 +128,4 @@ func (o *owner) receipt(ctx context.Context, name, batch string, wait Wait) (fou
 		}
 	})
 	return found
-}
-
-// flushed waits for the rows of a requested flush, and says what became of them.
-func (o *owner) flushed(ctx context.Context, q *call, result *api.Flushed) error {
-	rows := q.admin.Forced
-	o.await(ctx, q.wait.Limit, func() bool {
-		s := o.machine.Stream(q.stream)
-		return s == nil || s.Backlog().Finished >= rows.Through
-	})
-	return o.read(q.stream, func(s *ordering.Stream) {
-		finished := max(rows.After, min(rows.Through, s.Backlog().Finished))
-		for _, batch := range rows.Batches {
-			receipt, _ := s.Receipt(batch)
-			for _, failure := range receipt.Errors {
-				if failure.Place > rows.After && failure.Place <= finished {
-					result.Errors = append(result.Errors, api.RecordError{Batch: batch, Index: failure.Index, Reason: failure.Reason})
-				}
-			}
-		}
-		result.Failed, result.Queued = len(result.Errors), int(rows.Through-finished)
-		result.Written = int(finished-rows.After) - result.Failed
-	})
 }

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kudugateway/kudu-gateway/internal/rowjson"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/kudu"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
@@ -27,7 +26,7 @@ func (l flushListener) Settle(verdicts sink.Verdicts) {
 	if verdicts.Positions != nil && len(verdicts.Positions) == 0 {
 		return
 	}
-	done := &journal.Done{Number: l.number, Positions: verdicts.Positions}
+	done := &journal.Done{Number: l.number, Positions: verdicts.Positions, Reached: verdicts.Reached}
 	for _, failure := range verdicts.Failures {
 		done.Failures = append(done.Failures, journal.Failure{Position: failure.Position, Reason: failure.Reason})
 	}
@@ -41,6 +40,34 @@ func (l flushListener) log(done *journal.Done) {
 			l.state.stall = ""
 		}
 	})
+}
+
+func (l flushListener) Log(ctx context.Context, mark *sink.Mark) error {
+	command := journal.Command{Stream: l.stream.name}
+	if mark != nil && l.state == &l.stream.rows { // dead letters are safe to write twice
+		command.Mark = &journal.Mark{Number: l.number, Tablet: mark.Tablet, Blind: mark.Blind} // an entry of version 1 leaves it out
+	}
+	// An entry takes all verdicts before any task, so they are logged too.
+	_, err := l.stream.owner.submit(ctx, command)
+	return err
+}
+
+func (l flushListener) Settings() sink.Settings {
+	l.stream.owner.mu.Lock()
+	defer l.stream.owner.mu.Unlock()
+	_, definition := l.stream.state.Settings()
+	settings := sink.Settings{Table: definition.Table, WaitForTablet: definition.OnNoTablet == stream.Wait, Operation: definition.Operation}
+	if definition.Envelope != "" {
+		settings.Operation = kudu.Upsert.String()
+	}
+	return settings
+}
+
+func (l flushListener) Origin(position int) string {
+	l.stream.owner.mu.Lock()
+	defer l.stream.owner.mu.Unlock()
+	batch, index := l.stream.state.Origin(position)
+	return fmt.Sprintf("record %d of batch %q", index, batch)
 }
 
 func (l flushListener) Stalled(reason string) {
@@ -67,7 +94,7 @@ func (s *ownedStream) startRows() {
 	flush := sink.Flush{
 		ID: s.flushID(open), Table: definition.Table, TableID: open.Table.ID, SequenceColumn: open.Table.SequenceColumn,
 		Resent: open.Writer != s.owner.writer, CutAt: time.UnixMicro(open.WallMicros),
-		WaitForTablet: definition.OnNoTablet == stream.Wait,
+		Marked: open.Marked, Reached: open.Reached, Blind: open.Blind,
 	}
 	listener := flushListener{stream: s, state: &s.rows, number: open.Number}
 	s.owner.background.Go(func() { listener.report(s.writeRows(flush, open, rows, listener)) })
@@ -99,51 +126,6 @@ func (s *ownedStream) writeRows(flush sink.Flush, open journal.Flush, rows iter.
 	s.flushes++
 	s.flushSeconds += took.Seconds()
 	return nil
-}
-
-func (s *ownedStream) startLetters() {
-	open, letters := s.state.OpenLetters()
-	_, definition := s.state.Settings()
-	s.letters.started = open.Number
-	id, listener := s.flushID(open), flushListener{stream: s, state: &s.letters, number: open.Number}
-	s.owner.background.Go(func() { listener.report(s.writeLetters(id, definition.Table, letters, listener)) })
-}
-
-func (s *ownedStream) writeLetters(id sink.FlushID, table string, letters []journal.Letter, listener flushListener) (err error) {
-	described := make([]sink.DeadLetter, len(letters))
-	for i := range letters {
-		if described[i], err = s.describe(&letters[i]); err != nil {
-			return err
-		}
-	}
-	if err := s.owner.host.Writer.WriteDeadLetters(s.ctx, id, table, described, listener); err != nil {
-		return err
-	}
-	listener.log(&journal.Done{Letters: true, Number: id.Number})
-	return nil
-}
-
-func (s *ownedStream) describe(letter *journal.Letter) (sink.DeadLetter, error) {
-	described := sink.DeadLetter{
-		Stream: s.name, ID: fmt.Sprintf("%014x-%02x-%010x", letter.WallMicros, s.owner.partition, letter.Serial),
-		Batch: letter.Batch, Index: letter.Index, Partition: s.owner.partition, Time: time.UnixMicro(letter.WallMicros),
-		Reason: letter.Reason, Operation: letter.Operation,
-		Group: letter.Group, Sequence: letter.Sequence, Record: letter.Source,
-	}
-	if letter.Table == nil {
-		return described, nil
-	}
-	schema, err := s.owner.host.schemas.parse(letter.Table)
-	if err != nil {
-		return described, err
-	}
-	row := kudu.NewRowBuilder(schema)
-	if err := row.Load(letter.Source); err != nil {
-		return described, err
-	}
-	described.IsRow, described.Operation = true, kudu.Row(letter.Source).Op().String()
-	described.Record = rowjson.Append(nil, schema, row)
-	return described, nil
 }
 
 // schemaCache spares each flush the parsing of its table's schema.

@@ -174,7 +174,6 @@ func TestWhatRoutesRecordsCannotChange(t *testing.T) {
 	for _, c := range []struct{ from, to, cause string }{
 		{plain, with(`"outbound": "batch_output", "operation": "upsert", "flush": {"batch_size": 1}`), ""},
 		{bounded, ordered(`"on_timeout": "hold", "initial": 5`), ""},
-		{plain, `{"table": "u"}`, "table is fixed"},
 		{plain, with(`"routing": {"key": ["a"]}`), "routing is fixed"},
 		{plain, with(`"routing": {"strategy": "single_node"}`), "routing is fixed"},
 		{plain, with(`"sequence": {"column": "s"}`), "whether there is a sequence"},

@@ -198,7 +198,6 @@ func (d *Definition) CheckChange(next *Definition) error {
 	}
 	sameRouting := d.Routing.Strategy == next.Routing.Strategy && slices.Equal(d.Routing.Key, next.Routing.Key)
 	return cmp.Or(
-		fixed(d.Table == next.Table, "table"),
 		fixed(sameRouting, "routing"),
 		fixed((d.Sequence == nil) == (next.Sequence == nil), "whether there is a sequence"),
 		fixed((d.EnforceOrder == nil) == (next.EnforceOrder == nil), "whether there is an enforce_order"),

@@ -21,6 +21,7 @@ type Codec struct {
 	reading bool
 	lending bool
 	copying bool
+	version int
 	err     error
 }
 
@@ -63,14 +64,23 @@ func (c *Codec) Finish() error {
 	return c.err
 }
 
-// Version marks a format, and refuses any other version of it.
-func (c *Codec) Version(format string, current int) {
-	found := current
-	Int(c, &found)
-	if found != current {
-		c.Fail(fmt.Errorf("%s has format version %d, and this build reads version %d: upgrade it", format, found, current))
+// LatestVersion is the highest version of entries, snapshots and calls. Each has the version of its cluster.
+const LatestVersion = 2
+
+// Version opens a format with its version, which Has then answers by. To a writer, 0 means 1.
+func (c *Codec) Version(format string, version *int) {
+	c.version = max(1, *version)
+	Int(c, &c.version)
+	if c.version < 1 || c.version > LatestVersion {
+		c.Fail(fmt.Errorf("%s has format version %d, and this build reads up to version %d: upgrade it", format, c.version, LatestVersion))
+	}
+	if c.reading {
+		*version = c.version
 	}
 }
+
+// Has reports whether the format has the fields that came with a version.
+func (c *Codec) Has(version int) bool { return c.version >= version }
 
 // Uint64 codes a number that may use all its bits.
 func (c *Codec) Uint64(value *uint64) {

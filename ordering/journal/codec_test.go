@@ -17,7 +17,7 @@ type sample struct {
 }
 
 func (s *sample) layout(c *Codec) {
-	c.Version("a sample", 1)
+	c.Version("a sample", new(1))
 	Int(c, &s.number)
 	c.Bool(&s.flag)
 	c.Bytes(&s.large)

@@ -4,23 +4,23 @@ package journal
 
 import (
 	"bytes"
-	"slices"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
-const formatVersion = 1
-
 // Entry is what an owner proposes at once. Without commands it is a tick.
 type Entry struct {
+	// Version also decides what applying the entry does, so that old and new builds reach the same state.
+	Version int
 	// Clock is the last entry's clock plus the owner's monotonic time since, so
 	// neither a clock jump nor an outage fires timers.
 	Clock time.Duration
 	// WallMicros is the owner's wall clock. No timer depends on it.
 	WallMicros int64
-	// Crowded says that since the last entry, the owner has had no memory for streams with a queue.
+	// Crowded says that since the last entry, the owner has had no memory for streams that hold Share bytes or more.
 	Crowded  bool
+	Share    int64 // since version 2
 	Commands []Command
 }
 
@@ -35,6 +35,11 @@ type Command struct {
 	Done      *Done
 	Adjust    *Adjust
 	Renew     []string // batches that are unfinished on another partition, whose receipts must stay
+
+	// Since version 2:
+	Mark    *Mark
+	Release []LetterID // letters that have left the dead-letter table
+	Forget  *Forget
 }
 
 // Configure makes a stream's settings take effect on a partition.
@@ -74,6 +79,50 @@ type Part struct {
 	// however late it comes again. 0: not from a source.
 	Cursor  uint64
 	Records []byte
+
+	// Since version 2:
+	Deletes bool    // some row is a delete
+	Claims  *Claims // of a replay
+}
+
+// LetterID names a dead letter on its partition. Serials begin again with a stream that is made again.
+type LetterID struct {
+	WallMicros int64
+	Serial     uint64
+}
+
+// Claims names the dead letters that the records of a replay come from.
+type Claims struct {
+	// ReadAt is a clock of this partition from before the letters were read.
+	ReadAt time.Duration
+	// LastDelete is when any partition of the stream last took a delete, in wall microseconds. 0: never.
+	LastDelete int64
+	Letters    []Claim // by ascending index
+}
+
+// Claim is one letter of a replay.
+type Claim struct {
+	LetterID
+	Index int // of its record
+	// Always writes the row whatever has been written since.
+	Always bool
+	// Provable says that every write of the row's key passes through this partition.
+	Provable bool
+}
+
+// Mark is what the next owner must know before the open flush's rows go to a tablet.
+type Mark struct {
+	Number uint64 // of the flush
+	Tablet string
+	// Blind: the rows go again although Kudu may have applied and forgotten them.
+	// Otherwise: the flush's writer has sent this tablet an empty write, under the number before the flush's.
+	Blind bool
+}
+
+// Forget is an admin's removal of counters: one group's, or if Idle is set, all that have been unused that long.
+type Forget struct {
+	Group string
+	Idle  *time.Duration
 }
 
 // Cut fixes the next flush of a stream's rows, or of its dead letters. It does
@@ -93,6 +142,8 @@ type Done struct {
 	// Positions are the rows settled ahead of a stalled tablet's. None: all that remain.
 	Positions []int
 	Failures  []Failure
+	// Reached lists tablets that the flush has been written to, as in Mark. Since version 2.
+	Reached []string
 }
 
 // Failure is a row of a flush that did not succeed.
@@ -109,112 +160,7 @@ type Adjust struct {
 	To      *int64
 }
 
-// Encode returns the entry's stored form.
-func (e *Entry) Encode() []byte { return e.Append(nil) }
-
-// Append adds the entry's stored form to buffer.
-func (e *Entry) Append(buffer []byte) []byte {
-	size := 64
-	for i := range e.Commands {
-		size += 128
-		if part := e.Commands[i].Append; part != nil {
-			size += len(part.Records) + 32*len(part.Answered)
-		}
-	}
-	c := NewWriter(slices.Grow(buffer, size))
-	e.layout(c)
-	return c.Written()
-}
-
-// Decode reads an entry, whose byte slices point into data.
-func Decode(data []byte) (*Entry, error) {
-	entry, c := new(Entry), NewReader(data)
-	entry.layout(c)
-	return entry, c.Finish()
-}
-
-func (e *Entry) layout(c *Codec) {
-	c.Version("a log entry", formatVersion)
-	Int(c, &e.Clock)
-	Int(c, &e.WallMicros)
-	c.Bool(&e.Crowded)
-	Slice(c, &e.Commands, func(command *Command) {
-		c.String(&command.Stream)
-		Optional(c, &command.Configure, func(configure *Configure) { configure.Layout(c) })
-		c.Bool(&command.Close)
-		Optional(c, &command.Append, func(part *Part) { part.Layout(c) })
-		c.Bool(&command.Force)
-		Optional(c, &command.Cut, func(cut *Cut) { cut.layout(c) })
-		Optional(c, &command.Done, func(done *Done) { done.layout(c) })
-		Optional(c, &command.Adjust, func(adjust *Adjust) { adjust.layout(c) })
-		Slice(c, &command.Renew, c.String)
-	})
-}
-
-// Layout describes the settings to c.
-func (s *Configure) Layout(c *Codec) {
-	c.Uint64(&s.Incarnation)
-	c.Uint64(&s.Generation)
-	c.Bytes(&s.Definition)
-	s.Table.Layout(c)
-	Int(c, &s.QueueBytes)
-	c.Bool(&s.Paused)
-	c.Uint64(&s.Resumes)
-	c.Bool(&s.Closing)
-}
-
-// Layout describes the table to c.
-func (t *Table) Layout(c *Codec) {
-	c.String(&t.ID)
-	c.Bytes(&t.Schema)
-	c.String(&t.SequenceColumn)
-	Int(c, &t.RowOverhead)
-}
-
 // Equal reports whether rows of one can share a flush with rows of the other.
 func (t *Table) Equal(other *Table) bool {
 	return t.ID == other.ID && t.SequenceColumn == other.SequenceColumn && bytes.Equal(t.Schema, other.Schema)
-}
-
-// Layout describes the part to c. Reading checks that the records are whole.
-func (p *Part) Layout(c *Codec) {
-	c.Uint64(&p.Generation)
-	c.String(&p.Batch)
-	c.String(&p.Digest)
-	Int(c, &p.Total)
-	c.Bool(&p.Detailed)
-	c.Bool(&p.WholeRequest)
-	c.Bool(&p.Replay)
-	Slice(c, &p.Answered, c.String)
-	c.Uint64(&p.Cursor)
-	c.Bytes(&p.Records)
-	if c.Reading() && !Each(p.Records, func(*Record, []byte) {}) {
-		c.Fail(ErrCorrupt)
-	}
-}
-
-func (t *Cut) layout(c *Codec) {
-	c.Bool(&t.Letters)
-	c.Uint64(&t.Writer)
-	Int(c, &t.MinRows)
-	Int(c, &t.MaxRows)
-	c.Bool(&t.OneRequest)
-	c.Bool(&t.WholeUnits)
-}
-
-func (d *Done) layout(c *Codec) {
-	c.Bool(&d.Letters)
-	c.Uint64(&d.Number)
-	Slice(c, &d.Positions, func(position *int) { Int(c, position) })
-	Slice(c, &d.Failures, func(failure *Failure) {
-		Int(c, &failure.Position)
-		ReasonLayout(c, &failure.Reason)
-	})
-}
-
-func (a *Adjust) layout(c *Codec) {
-	c.String(&a.Group)
-	c.Bool(&a.Reset)
-	c.Bool(&a.Counter)
-	Optional(c, &a.To, func(to *int64) { Int(c, to) })
 }

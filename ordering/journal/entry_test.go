@@ -39,7 +39,7 @@ func goldenEntry() *Entry {
 		packed = record.Append(packed)
 	}
 	table := Table{ID: "id", Schema: []byte("schema"), SequenceColumn: "seq", RowOverhead: 4}
-	return &Entry{Clock: time.Hour, WallMicros: 1_700_000_000_000_000, Crowded: true, Commands: []Command{
+	return &Entry{Version: 1, Clock: time.Hour, WallMicros: 1_700_000_000_000_000, Crowded: true, Commands: []Command{
 		{Stream: "a", Configure: &Configure{
 			Incarnation: math.MaxUint64, Generation: 2, Definition: []byte("{}"), Table: table, QueueBytes: 5, Paused: true, Resumes: 6,
 		}},
@@ -89,10 +89,43 @@ func TestAVersion1EntryOpensWhole(t *testing.T) {
 	}
 }
 
+func TestAVersion2EntryOpensWhole(t *testing.T) {
+	const file = "testdata/entry-v2.bin"
+	want := goldenEntry()
+	want.Version, want.Share = 2, 9
+	want.Commands = append(want.Commands,
+		Command{Stream: "o", Append: &Part{Records: []byte{}, Deletes: true, Claims: &Claims{ReadAt: 1, LastDelete: 2, Letters: []Claim{
+			{LetterID: LetterID{3, 4}, Index: 5, Always: true}, {Provable: true},
+		}}}},
+		Command{Stream: "p", Done: &Done{Reached: []string{"t"}}},
+		Command{Stream: "q", Mark: &Mark{Number: 6, Tablet: "t", Blind: true}},
+		Command{Stream: "r", Release: []LetterID{{7, 8}}},
+		Command{Stream: "s", Forget: &Forget{Group: "g", Idle: new(time.Second)}},
+	)
+	if *update {
+		if err := os.WriteFile(file, want.Encode(), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	stored, _ := os.ReadFile(file)
+	if entry, err := Decode(stored); err != nil || !reflect.DeepEqual(entry, want) || !bytes.Equal(want.Encode(), stored) {
+		t.Fatalf("got %+v, %v", entry, err)
+	}
+}
+
+func TestTheKeyOfAnInvalidRecordIsHiddenFromVersion1(t *testing.T) {
+	payload := InvalidPayload(&goldenFault, []byte("key"))
+	var old Fault
+	old.Layout(NewReader(payload))
+	if fault, key := ReadInvalid(payload); !reflect.DeepEqual(fault, goldenFault) || string(key) != "key" || !reflect.DeepEqual(old, goldenFault) {
+		t.Errorf("got %+v with the key %q, and %+v without", fault, key, old)
+	}
+}
+
 func TestAnUnknownVersionIsRefusedByName(t *testing.T) {
 	stored := goldenEntry().Encode()
-	stored[0] = 2 << 1
-	if _, err := Decode(stored); err == nil || !strings.Contains(err.Error(), "a log entry has format version 2") {
+	stored[0] = 3 << 1
+	if _, err := Decode(stored); err == nil || !strings.Contains(err.Error(), "a log entry has format version 3") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -150,3 +150,18 @@ func (f *Fault) Layout(c *Codec) {
 	c.String(&f.Operation)
 	c.Bytes(&f.Source)
 }
+
+// InvalidPayload returns what an invalid record carries. key is a row with the record's primary key, or nil if that
+// cannot be read. It follows the fault, where a build of version 1 does not look.
+func InvalidPayload(fault *Fault, key []byte) []byte {
+	c := NewWriter(nil)
+	fault.Layout(c)
+	return append(c.Written(), key...)
+}
+
+// ReadInvalid is the reverse of InvalidPayload.
+func ReadInvalid(payload []byte) (fault Fault, key []byte) {
+	c := NewReader(payload)
+	fault.Layout(c)
+	return fault, c.buffer
+}

@@ -17,6 +17,14 @@ var (
 	ErrConflict  = errors.New("that change is not possible")
 )
 
+// The codes with which a receipt skips a replayed record. They never reach users.
+const (
+	// CodeSuperseded: its key may have been written since.
+	CodeSuperseded = "superseded"
+	// CodeClaimed: another replay has taken its letter.
+	CodeClaimed = "claimed"
+)
+
 // Backlog is the state of a stream's queue on one partition. Rows are numbered
 // by their place in the queue: Finished <= Taken <= Enqueued.
 type Backlog struct {
@@ -37,6 +45,11 @@ type Flush struct {
 	WallMicros     int64
 	Table          *Table
 	Rows           int
+	// Marked says that no rows go to a tablet unless the marks that they need are logged. Version 1 has no marks.
+	Marked bool
+	// Reached has the number of the writer's last write to a tablet, if that was logged and is recent.
+	Reached map[string]uint64
+	Blind   []string // as in Mark
 }
 
 // Row is one row of a flush.
@@ -64,4 +77,5 @@ type Letter struct {
 type Outcome struct {
 	Err   error
 	Group stream.GroupState // after Adjust
+	Count int               // after Forget
 }

@@ -143,6 +143,17 @@ func (f *Frame) capture() {
 	f.captured = text
 }
 
+// Key returns a delete of the slots' primary key, or nil if part of that is missing or does not convert.
+func (f *Frame) Key() kudu.Row {
+	f.builder.Reset()
+	for col := range f.layout.table.KeyCount() {
+		if v := &f.Slots[col]; v.Kind <= value.Null || f.converter.Set(f.builder, col, &f.layout.columns[col], v) != nil {
+			return nil
+		}
+	}
+	return f.builder.AppendRow(nil, kudu.Delete)
+}
+
 // SameKey reports whether the rows of two frames have the same primary key.
 func (f *Frame) SameKey(other *Frame) bool {
 	if f.builder.Load(f.Row) != nil || other.builder.Load(other.Row) != nil {

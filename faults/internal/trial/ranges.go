@@ -21,9 +21,9 @@ const (
 	slowDeleteFlag = "delete_tablet_inject_latency_ms"
 )
 
-// RemakeRange drops a range and adds it again while Kudu is slow to delete the old tablets, which still take
+// remakeRange drops a range and adds it again while Kudu is slow to delete the old tablets, which still take
 // writes. Half the time the nodes are then cut off from the masters, which alone could tell them.
-func (t *Trial) RemakeRange(ctx context.Context) error {
+func (t *Trial) remakeRange(ctx context.Context) error {
 	all := kudu.Range{Upper: [][]byte{binary.LittleEndian.AppendUint64(nil, 2*remadeRows)}}
 	err := t.Direct.CreateTable(ctx, kudu.TableSpec{
 		Name: remadeName, Columns: []kudu.Column{{Name: "id", Type: kudu.Int64, Key: true}},

@@ -3,6 +3,7 @@ package intake
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -29,8 +30,11 @@ type streamPartition struct {
 // deliver has the splitter's parts accepted, then waits for verdicts.
 func (in *Intake) deliver(ctx context.Context, s *splitter, request *Request) (Answer, error) {
 	defer s.release()
-	if err := s.rejection(); err != nil && !request.replay {
-		return Answer{}, err
+	if err := s.rejection(); err != nil && request.replay == nil {
+		// A batch that was accepted in part must be completed, with its invalid records as dead letters.
+		if answer, inPart, err := in.answerRetry(ctx, request, s.plan.Definition, err); !inPart {
+			return answer, err
+		}
 	}
 	if request.DryRun {
 		return s.dryRunAnswer(), nil
@@ -59,7 +63,7 @@ func (in *Intake) deliver(ctx context.Context, s *splitter, request *Request) (A
 		all.refresh(ctx, partition.Wait{Final: wait.Final})
 	}
 	all.await(ctx, deadline, wait.Final)
-	return Answer{Receipt: all.merge(request.AllResults), Final: len(all.unsettled(true)) == 0, Definition: definition}, nil
+	return all.answer(request, definition), nil
 }
 
 func (r *Request) wait(definition *stream.Definition) partition.Wait {
@@ -72,29 +76,62 @@ func (r *Request) wait(definition *stream.Definition) partition.Wait {
 	return partition.Wait{}
 }
 
+func (r *Request) part(s *splitter, at int) *journal.Part {
+	part := &journal.Part{
+		Generation: s.plan.Generation, Batch: r.batch, Digest: r.digest, Total: s.total,
+		Detailed: r.AllResults, WholeRequest: s.wholeRequest, Cursor: r.Cursor,
+		Records: s.parts[at].records, Deletes: s.parts[at].deletes,
+	}
+	if r.replay != nil {
+		part.Replay, part.Claims = true, r.replay.claims(at, s.parts[at].claims)
+	}
+	return part
+}
+
+// askForRoom makes a refusal for lack of room accept nothing. Once every partition has agreed, none refuses for
+// that reason, also not a later attempt under new settings.
+func (in *Intake) askForRoom(ctx context.Context, s *splitter, request *Request, partitions []int) error {
+	if request.promised || len(partitions) < 2 || in.Partitions.Version() < 2 {
+		return nil
+	}
+	err := sideBySide(partitions, func(at int) error { return in.Partitions.AskForRoom(ctx, at, s.plan.Stream, *request.part(s, at)) })
+	request.promised = err == nil
+	return err
+}
+
 func (in *Intake) accept(ctx context.Context, s *splitter, request *Request, all *receipts, wait partition.Wait) error {
 	ctx, cancel := request.hold(ctx)
 	defer cancel()
 	var targets []int
+	home := homePartition(request.batch, len(s.parts))
 	for at, part := range s.parts {
-		if len(part.records) > 0 {
+		if len(part.records) > 0 || request.keyed && at == home {
 			targets = append(targets, at)
 		}
 	}
+	err := in.askForRoom(ctx, s, request, targets)
+	allOrNone := err != nil || len(targets) == 1
+	if err == nil {
+		err = in.send(ctx, s, request, all, targets, wait)
+	}
+	if allOrNone && errors.Is(err, journal.ErrFull) {
+		return fmt.Errorf("%w: %w", ErrNoRoom, err)
+	}
+	return err
+}
+
+func (in *Intake) send(ctx context.Context, s *splitter, request *Request, all *receipts, targets []int, wait partition.Wait) error {
 	send := func(at int, wait partition.Wait) (err error) {
-		part := &journal.Part{
-			Generation: s.plan.Generation, Batch: request.batch, Digest: request.digest, Total: s.total,
-			Detailed: request.AllResults, WholeRequest: s.wholeRequest, Replay: request.replay, Cursor: request.Cursor,
-			Answered: in.takeAnswered(streamPartition{request.Stream, at}), Records: s.parts[at].records,
-		}
-		all.byPartition[at], err = in.Partitions.Append(ctx, at, request.Stream, part, s.parts[at].rows, wait)
+		offer := partition.Offer{Part: request.part(s, at), Rows: s.parts[at].rows, Promised: request.promised}
+		offer.Answered = in.takeAnswered(streamPartition{request.Stream, at})
+		all.byPartition[at], err = in.Partitions.Append(ctx, at, request.Stream, offer, wait)
 		if err == nil && all.byPartition[at] == nil && request.Cursor == 0 {
 			return ErrDeleted
 		}
 		return err
 	}
 	// The home partition goes first, so that a reused key is refused before anything is accepted.
-	if home := homePartition(request.batch, len(s.parts)); request.keyed && !slices.Equal(targets, []int{home}) {
+	if home := homePartition(request.batch, len(s.parts)); request.keyed && len(targets) > 1 {
 		if err := send(home, partition.Wait{}); err != nil {
 			return err
 		}

@@ -19,6 +19,8 @@ var (
 	ErrTooManyRows = errors.New("the records come to more than --max-rows")
 	// ErrRerouted means that a retry sent records to other partitions than the first attempt did.
 	ErrRerouted = errors.New("a change to the stream or its table gave records other keys after some were accepted")
+	// ErrNoRoom comes with journal.ErrFull, and says that no partition has taken its part.
+	ErrNoRoom = errors.New("nothing was accepted")
 	// ErrDeleted means that the stream went, and with it the receipt of an accepted request.
 	ErrDeleted = errors.New("the stream was deleted while the request waited for its verdicts")
 	// ErrNoReceipt means that the partitions know none of a batch, or only some of it.

@@ -85,7 +85,9 @@ type Request struct {
 	Accepted func()
 
 	batch, digest string
-	keyed, replay bool
+	keyed         bool
+	promised      bool // every partition has agreed to take its part
+	replay        *Replay
 	read          func(context.Context, *splitter) error
 }
 
@@ -115,7 +117,8 @@ func (in *Intake) write(ctx context.Context, request *Request) (Answer, error) {
 	for claimed := request.Claim.Held(); ; request.Claim.Shrink(claimed) {
 		s, err := in.convert(ctx, current, request)
 		if err != nil {
-			return Answer{}, err
+			answer, _, err := in.answerRetry(ctx, request, current.Definition, err)
+			return answer, err
 		}
 		answer, err := in.deliver(ctx, s, request)
 		if !errors.Is(err, journal.ErrStale) {
@@ -175,8 +178,8 @@ func (r *Request) identify(definition *stream.Definition) {
 	name := func() string { return hex.EncodeToString(sum(sha256.New())[:nameBytes]) }
 	switch {
 	case r.Key != "":
-	case r.replay:
-		r.batch = "replay-" + name()
+	case r.replay != nil: // its claims keep it from being written twice
+		r.batch, r.keyed = "replay-"+rand.Text(), false
 	case definition.Idempotency == stream.BodyHash:
 		r.batch = "h-" + name()
 	default:

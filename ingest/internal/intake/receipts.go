@@ -3,12 +3,15 @@ package intake
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/partition"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
@@ -87,6 +90,37 @@ func (all *receipts) merge(allResults bool) api.Receipt {
 	slices.SortFunc(merged.Errors, func(a, b api.RecordError) int { return a.Index - b.Index })
 	slices.SortFunc(merged.Results, func(a, b verdict.Result) int { return a.Index - b.Index })
 	return merged
+}
+
+func (all *receipts) answer(request *Request, definition *stream.Definition) Answer {
+	return Answer{Receipt: all.merge(request.AllResults), Final: len(all.unsettled(true)) == 0, Definition: definition}
+}
+
+// answerRetry is for a request that would be refused. The stream or its table may have changed since an earlier
+// attempt was accepted, and then the refusal would be false. So it returns the batch's receipt if there is one,
+// and else the refusal.
+func (in *Intake) answerRetry(ctx context.Context, request *Request, definition *stream.Definition, refusal error) (answer Answer, inPart bool, err error) {
+	if request.DryRun || !request.keyed && request.Key == "" || errors.Is(refusal, budget.ErrBusy) {
+		return Answer{}, false, refusal
+	}
+	held, cancel := request.hold(ctx)
+	defer cancel()
+	all := in.newReceipts(request.Stream, request.batch)
+	errs := in.Partitions.Each(func(at int) (err error) {
+		all.byPartition[at], err = in.Partitions.Repeat(held, at, request.Stream, request.batch, request.digest)
+		return err
+	})
+	known := cmp.Or(all.byPartition...)
+	if err := cmp.Or(errs...); err != nil || known == nil {
+		return Answer{}, false, cmp.Or(err, refusal)
+	}
+	if all.received() < known.Total {
+		return Answer{}, true, fmt.Errorf("%w; an earlier attempt had %d of the %d records accepted", refusal, all.received(), known.Total)
+	}
+	request.forgetBody()
+	wait := request.wait(definition)
+	all.await(ctx, time.Now().Add(wait.Limit), wait.Final)
+	return all.answer(request, definition), false, nil
 }
 
 // Receipt looks up a batch, and waits up to wait for all its verdicts.

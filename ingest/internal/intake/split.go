@@ -37,6 +37,8 @@ var partBuffers = sync.Pool{New: func() any { return new(partBuffer) }}
 type partBuffer struct {
 	records []byte
 	rows    int
+	deletes bool
+	claims  []journal.Claim // of a replay
 }
 
 // splitter turns the decoded records of one request into a part for each partition.
@@ -193,9 +195,7 @@ func (s *splitter) refuse(record *journal.Record, decoded *codecs.Record, proble
 	if op := decoded.Op(); op != 0 {
 		fault.Operation = op.String()
 	}
-	writer := journal.NewWriter(nil)
-	fault.Layout(writer)
-	record.Flags, record.Payload = record.Flags|journal.Invalid, writer.Written()
+	record.Flags, record.Payload = record.Flags|journal.Invalid, journal.InvalidPayload(&fault, decoded.Key())
 	s.bytes += faultBytes
 }
 
@@ -216,6 +216,7 @@ func (s *splitter) put(partition int, record *journal.Record) error {
 	part.records = record.Append(part.records)
 	if !record.Is(journal.Invalid | journal.Dropped) {
 		part.rows++
+		part.deletes = part.deletes || kudu.Row(record.Payload).Op() >= kudu.Delete
 	}
 	if s.detailed {
 		s.bytes += resultBytes

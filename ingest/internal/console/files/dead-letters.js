@@ -29,7 +29,7 @@ export function deadLettersPanel(stream) {
   ]);
 
   const replayAll = () => askingButton("Replay all", "Replay all dead letters", {
-    explanation: "Every dead letter of this stream, on any page, joins the tail of its queue. One that fails again stays a dead letter.",
+    explanation: "Every dead letter of this stream, on any page, joins the tail of its queue. One that fails again stays a dead letter, and so does one whose key may have been written since.",
     work: replay({}),
   });
 

@@ -2,7 +2,7 @@
 
 import { count } from "./format.js";
 
-const outcomes = ["written", "failed", "skipped", "unconfirmed", "queued", "waiting"];
+const outcomes = ["written", "failed", "skipped", "unconfirmed", "queued", "waiting", "superseded"];
 const errorsShown = 5;
 
 export function errorLines(errors = []) {
@@ -14,6 +14,6 @@ export function errorLines(errors = []) {
 export function describeReceipt(verb, receipt) {
   const word = (outcome) => (receipt.dry_run && outcome === "queued" ? "valid" : outcome);
   const counts = outcomes.filter((outcome) => receipt[outcome] > 0).map((outcome) => `${count(receipt[outcome])} ${word(outcome)}`);
-  const tone = receipt.errors.length > 0 || counts.length === 0 ? "warning" : "good";
+  const tone = receipt.errors.length > 0 || receipt.superseded > 0 || counts.length === 0 ? "warning" : "good";
   return [tone, `${verb}: ${counts.join(", ") || "no records"}`, errorLines(receipt.errors)];
 }
