@@ -1023,7 +1023,7 @@ components:
       properties:
         name: {type: string, description: "If given, it must be the name in the path."}
         status: {$ref: "#/components/schemas/StreamStatus", description: Ignored in a request.}
-        table: {type: string, minLength: 1, description: The Kudu table. Fixed for the stream's life.}
+        table: {type: string, minLength: 1, description: "The Kudu table. Fixed for the stream's life, unless it is renamed."}
         operation: {$ref: "#/components/schemas/Operation", default: insert, description: What each record does to the table.}
         allow_operations:
           type: array

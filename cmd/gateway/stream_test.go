@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -119,6 +120,30 @@ func TestAdvanceRaisesACounter(t *testing.T) {
 	u.sees(u.ok("stream", "groups", u.name), " 5000\n")
 	u.ok("load", u.name, u.file("b.csv", "n\n8\n"))
 	u.kuduHas("(int64 seq=1, int32 n=7)", "(int64 seq=5000, int32 n=8)")
+}
+
+func TestForgetDropsCounters(t *testing.T) {
+	u := sharedGateway(t)
+	u.setUp(`sequence: {column: seq, group: "${job}"}`, "id:INT64", "job:STRING", "seq:INT64")
+	u.ok("load", u.name, u.file("a.csv", "id,job\n1,a\n2,b\n3,c\n"))
+	u.fails("either a group, or --idle", "stream", "forget", u.name)
+	u.sees(u.ok("stream", "forget", u.name, "--idle", "24h"), "Forgot 0 counters.")
+	u.sees(u.ok("stream", "forget", u.name, "a"), "Forgot 1 counter.")
+	u.sees(u.ok("stream", "forget", u.name, "--idle", "0s"), "Forgot 2 counters.")
+	u.sees(u.ok("stream", "groups", u.name), "No groups.")
+}
+
+func TestReplayLeavesSupersededLettersUnlessToldToOverwrite(t *testing.T) {
+	u := sharedGateway(t)
+	u.setUp("operation: upsert", "id:INT64", "n:INT32")
+	u.fails("1 record failed", "load", u.name, u.file("a.json", `{"id": 1, "n": 1, "extra": 0} {"id": 1, "n": 2}`))
+	u.apply("operation: upsert\nunknown_fields: ignore")
+	u.eventually("the letter is left", func() bool {
+		return strings.Contains(u.ok("dead-letters", "replay", u.name), "Left 1 dead letter as superseded")
+	})
+	u.kuduHas("(int64 id=1, int32 n=2)")
+	u.sees(u.ok("dead-letters", "replay", u.name, "--overwrite"), "Replayed 1 dead letter: 1 written")
+	u.kuduHas("(int64 id=1, int32 n=1)")
 }
 
 func TestDeadLettersAreListedReplayedAndPurged(t *testing.T) {

@@ -123,7 +123,7 @@ func (j *judge) deadLetters(t *testing.T) {
 	})
 	j.ask(t, 200, "GET "+letters+"?limit=1&since=2020-01-01T00:00:00Z", "")
 	j.ask(t, 200, "POST "+letters+"/replay?operation=upsert", `{"code": "already_present"}`)
-	j.ask(t, 200, "POST "+letters+"/replay", "")
+	j.ask(t, 200, "POST "+letters+"/replay?overwrite=true", "")
 	j.ask(t, 200, "DELETE "+letters+"?code=invalid_value", "")
 	j.ask(t, 404, "GET /v1/streams/absent/dead-letters", "")
 }
@@ -137,6 +137,7 @@ func (j *judge) groups(t *testing.T) {
 	j.ask(t, 200, "POST "+groups+"/advance", `{"group": "a"}`)
 	j.ask(t, 409, "POST "+groups+"/advance", `{"group": "a", "to": 1}`)
 	j.ask(t, 200, "POST "+groups+"/reset", `{"group": "a", "to": 10}`)
+	j.ask(t, 200, "POST "+groups+"/forget", `{"idle": "24h"}`)
 }
 
 func (j *judge) node(t *testing.T) {

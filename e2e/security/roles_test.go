@@ -49,6 +49,7 @@ var allowed = map[string]string{
 	"POST /v1/streams/{}/pause":               adminOnly,
 	"POST /v1/streams/{}/resume":              adminOnly,
 	"POST /v1/streams/{}/groups/advance":      adminOnly,
+	"POST /v1/streams/{}/groups/forget":       adminOnly,
 	"POST /v1/streams/{}/groups/reset":        adminOnly,
 	"DELETE /v1/streams/{}/dead-letters":      adminOnly,
 	"POST /v1/streams/{}/dead-letters/replay": adminOnly,

@@ -110,6 +110,9 @@ func TestAClusterOfVersion1IsUpgradedOneNodeAtATime(t *testing.T) {
 	s.lead(n1)
 	s.wantNewSettingRefused(n1, plain, "upgrade n2, n3")
 	s.wantVersions(n1, "cluster 1, n1 2, n2 1, n3 1")
+	if _, err := n1.Client().ReplayDeadLetters(t.Context(), plain, client.DeadLetterFilter{}, false); client.StatusOf(err) != http.StatusConflict {
+		t.Errorf("a replay, which the old nodes could not follow, got %v", err)
+	}
 
 	// Until the version rises, all that a new node writes is in the old formats. So it can go back.
 	finishFile := s.leaveAFileInTheSource()

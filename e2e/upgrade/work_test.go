@@ -149,6 +149,11 @@ func (s *site) leaveLetters() func() {
 		if err != nil || !slices.Equal(got, want) {
 			s.Errorf("the letters are %q, %v", got, err)
 		}
+		// Nobody has watched their keys, but they are inserts, so Kudu can judge them.
+		replayed, err := s.client.ReplayDeadLetters(s.Context(), name, client.DeadLetterFilter{Code: verdict.CodeAlreadyPresent}, false)
+		if err != nil || replayed.Replayed != 2 || replayed.Written != 0 {
+			s.Errorf("their replay gave %+v, %v", replayed, err)
+		}
 	}
 }
 
