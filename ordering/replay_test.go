@@ -43,7 +43,9 @@ func newReplayer(t *testing.T, restarts bool) *replayer {
 	if settings.Table.Schema, err = schema.MarshalBinary(); err != nil {
 		t.Fatal(err)
 	}
-	r.apply(journal.Command{Configure: settings})
+	if err := r.apply(journal.Command{Configure: settings}); err != nil {
+		t.Fatal(err)
+	}
 	return r
 }
 

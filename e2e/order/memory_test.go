@@ -3,6 +3,7 @@ package order
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -85,7 +86,7 @@ func TestStreamsFullOfCountersStopNoOtherAndCanForgetThem(t *testing.T) {
 	equal(t, forget(api.CounterChoice{Idle: new(stream.Duration)}), held-1)
 	f.post(client.Batch{Body: []byte(newGroups())}, http.StatusOK)
 	f.write("A3")
-	equal(t, f.applied()[strings.Index(f.applied(), "A1"):], "A1#1 A2#2 A3#1")
+	equal(t, spell(slices.DeleteFunc(f.rows(), func(r row) bool { return r.group != "A" })), "A1#1 A2#2 A3#1")
 }
 
 // Three streams of 3 MiB reach neither their batch_size nor their own budget.
