@@ -107,7 +107,9 @@ func (s *Server) frame(c *fiber.Ctx) (err error) {
 			s.config.Logger.Error("a request panicked", "path", c.Path(), "panic", fault, "stack", string(debug.Stack()))
 			err = api.NewProblem(http.StatusInternalServerError, "the gateway has a fault; its log has the details")
 		}
-		closeIfUnread(c)
+		if closeIfUnread(c); s.running.Err() != nil {
+			c.Context().SetConnectionClose()
+		}
 	}()
 	c.Set(fiber.HeaderXContentTypeOptions, "nosniff")
 	return c.Next()

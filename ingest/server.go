@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"log/slog"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofiber/fiber/v2"
@@ -31,6 +32,8 @@ const (
 	writeTimeout  = time.Minute
 	idleTimeout   = 2 * time.Minute
 	headerBytes   = 16 << 10
+	// drainTime is how long a connection that is idle at a stop may still bring one request.
+	drainTime = 500 * time.Millisecond
 )
 
 // Config is what a Server works with.
@@ -53,7 +56,8 @@ type Server struct {
 	sources *source.Sources
 	tokens  *access.Tokens // nil on an open node
 
-	connections         int // the most that are kept open
+	listener            atomic.Pointer[conns.Listener] // nil until Serve
+	connections         int                            // the most that are kept open
 	seats               *budget.Seats
 	memory, adminMemory *budget.Budget
 
@@ -87,14 +91,14 @@ func New(config Config) (*Server, error) {
 		ReadTimeout: headerTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
 		ReadBufferSize: headerBytes, CaseSensitive: true, DisableStartupMessage: true, ErrorHandler: s.sendError,
 	})
-	s.app.Server().CloseOnShutdown = true
 	s.addRoutes()
 	return s, nil
 }
 
 // Serve answers on the listener, with TLS unless secure is nil, until Shutdown.
 func (s *Server) Serve(listener net.Listener, secure *tls.Config) error {
-	listener = conns.Listen(listener, s.connections)
+	s.listener.Store(conns.Listen(listener, s.connections))
+	listener = s.listener.Load()
 	if secure != nil {
 		listener = tls.NewListener(listener, secure)
 	}
@@ -107,6 +111,11 @@ func (s *Server) RunSources(ctx context.Context) { s.sources.Run(ctx) }
 // Shutdown answers the requests under way, with what is known so far, and stops.
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.stop()
+	// A request that meets the close of its idle connection fails. So busy clients get the time to use each
+	// connection once more, and the answer tells them to leave it.
+	if listener := s.listener.Load(); listener != nil {
+		listener.Drain(drainTime)
+	}
 	return s.app.ShutdownWithContext(ctx)
 }
 

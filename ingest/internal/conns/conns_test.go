@@ -142,3 +142,17 @@ func TestAHangUpIsSeenUnderTLS(t *testing.T) {
 		t.Error("the wait goes on")
 	}
 }
+
+func TestDrainWaitsForOpenConnectionsUpToItsLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := listen(3)
+		_, idle := connect(t, l, 0)
+		for _, want := range []time.Duration{time.Second, 0} {
+			started := time.Now()
+			if l.Drain(time.Second); time.Since(started) != want {
+				t.Errorf("drained after %s, want %s", time.Since(started), want)
+			}
+			_ = idle.Close()
+		}
+	})
+}

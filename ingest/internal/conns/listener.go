@@ -54,12 +54,28 @@ func (l *Listener) Accept() (net.Conn, error) {
 	}
 }
 
-// Close also ends an Accept that waits for room.
+// Close also ends an Accept that waits for room. It may be called again.
 func (l *Listener) Close() error {
 	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return nil
+	}
 	l.closed = true
-	l.mu.Unlock()
 	return l.Listener.Close()
+}
+
+// Drain takes no more connections, and waits up to limit for the open ones to close.
+func (l *Listener) Drain(limit time.Duration) {
+	_ = l.Close() // the socket is of no more use either way
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(retryPause) {
+		l.mu.Lock()
+		open := l.open
+		l.mu.Unlock()
+		if open == 0 {
+			return
+		}
+	}
 }
 
 func (l *Listener) admit(c *Conn) (bool, error) {
