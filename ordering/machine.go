@@ -134,15 +134,6 @@ func (m *Machine) Stream(name string) *Stream { return m.streams[name] }
 // Streams yields every stream, in no order.
 func (m *Machine) Streams() iter.Seq2[string, *Stream] { return maps.All(m.streams) }
 
-// Bytes returns about how much memory the partition holds.
-func (m *Machine) Bytes() int64 {
-	var total int64
-	for _, s := range m.streams {
-		total += s.Bytes()
-	}
-	return total
-}
-
 // after adds without overflowing, since a timeout can be centuries long.
 func after(start, length time.Duration) time.Duration {
 	if length > never-start {

@@ -98,7 +98,7 @@ type description struct {
 func describe(m *Machine) description {
 	s := m.Stream(streamName)
 	deadline, _ := m.Deadline(false, 0)
-	return description{m.Bytes(), deadline, s.Backlog(), s.Stats(m.Clock()), s.Groups("", 10, false)}
+	return description{s.Bytes(), deadline, s.Backlog(), s.Stats(m.Clock()), s.Groups("", 10, false)}
 }
 
 func (r *trial) run(steps int) {
@@ -112,7 +112,7 @@ func (r *trial) run(steps int) {
 	for name := range r.model.counters {
 		counters += int64(counterOverhead + len(name))
 	}
-	equal(r.t, "bytes at rest, which only counters hold", r.m.Bytes(), counters)
+	equal(r.t, "bytes at rest, which only counters hold", r.stream().Bytes(), counters)
 	equal(r.t, "pages at rest", len(r.stream().room.units.pages), 0)
 	equal(r.t, "the deadline at rest", describe(r.m).Deadline, never)
 }

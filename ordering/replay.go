@@ -31,7 +31,7 @@ func (s *Stream) appendReplayed(b *batch, part *journal.Part) {
 }
 
 // replay decides on one letter. last is the last record of its unit.
-func (s *Stream) replay(claim *journal.Claim, lastDelete int64, unit *rows, last *journal.Record, pending map[keyHash]*keyState) {
+func (s *Stream) replay(claim *journal.Claim, lastDelete int64, unit *rows, last *journal.Record, pending latestWrites) {
 	h := &s.history
 	if _, claimed := h.claimed[claim.LetterID]; claimed {
 		s.skipReplayed(unit, claim.Index, journal.CodeClaimed)
@@ -50,7 +50,7 @@ func (s *Stream) replay(claim *journal.Claim, lastDelete int64, unit *rows, last
 	seen := key != noKey && key == w.key
 	switch op := kudu.Row(last.Payload).Op(); {
 	case claim.Always:
-	case seen && (w.age.before(h.keys[key].written) || pending[key] != nil && w.age.before(pending[key].written)):
+	case seen && (w.age.before(h.keys[key].written) || w.age.before(pending[key])):
 		s.skipReplayed(unit, claim.Index, journal.CodeSuperseded)
 		return
 	case seen && claim.Provable && unit.count == 1:
@@ -66,10 +66,7 @@ func (s *Stream) replay(claim *journal.Claim, lastDelete int64, unit *rows, last
 	s.enqueue(unit, received)
 	set(&h.claimed, claim.LetterID, false)
 	set(&h.replayed, s.queue.end(), w)
-	if pending[key] == nil {
-		pending[key] = new(keyState)
-	}
-	pending[key].raise(w.age)
+	pending.raise(key, w.age)
 }
 
 func deletedSince(lastDelete, since int64) bool {
@@ -85,9 +82,18 @@ func (s *Stream) skipReplayed(unit *rows, index int, code string) {
 	s.batches.grow(b, errorOverhead)
 }
 
+// latestWrites gives the zero age for a key that it lacks, and nothing is before that.
+type latestWrites map[keyHash]age
+
+func (l latestWrites) raise(key keyHash, written age) {
+	if l[key].before(written) {
+		l[key] = written
+	}
+}
+
 // pendingWrites returns, for each watched key, the latest of its rows that have no verdict yet.
-func (s *Stream) pendingWrites() map[keyHash]*keyState {
-	h, q, pending := &s.history, &s.queue, map[keyHash]*keyState{}
+func (s *Stream) pendingWrites() latestWrites {
+	h, q, pending := &s.history, &s.queue, latestWrites{}
 	if len(h.keys) == 0 {
 		return pending
 	}
@@ -99,10 +105,7 @@ func (s *Stream) pendingWrites() map[keyHash]*keyState {
 					return
 				}
 				if key := h.reader.hash(segments[i].table, record.Payload); h.keys[key] != nil {
-					if pending[key] == nil {
-						pending[key] = new(keyState)
-					}
-					pending[key].raise(h.ageAt(place))
+					pending.raise(key, h.ageAt(place))
 				}
 			})
 		}

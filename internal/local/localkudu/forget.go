@@ -3,6 +3,7 @@ package localkudu
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -41,8 +42,8 @@ func (c *Cluster) CollectLogs(ctx context.Context, fill func() error, tables ...
 		return err
 	}
 	exists := func(path string) bool {
-		found, _ := filepath.Glob(path)
-		return len(found) > 0
+		_, err := os.Stat(path)
+		return err == nil
 	}
 	for slices.ContainsFunc(segments, exists) {
 		select {
