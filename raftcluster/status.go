@@ -67,7 +67,7 @@ func (n *Node) catchUp() {
 func (n *Node) Status(ctx context.Context) api.Cluster {
 	status := api.Cluster{Node: n.self.Name, Version: n.Version(), Partitions: []api.Partition{}}
 	if !n.isFounded() {
-		status.Nodes = []api.Node{{ID: n.self.Name, Address: n.self.Address, URL: n.self.URL, State: api.NodeJoining, Owns: []int{}, Version: n.config.knows}}
+		status.Nodes = []api.Node{{ID: n.self.Name, Address: n.self.Address, URL: n.self.URL, State: api.NodeJoining, Reachable: true, Owns: []int{}, Version: n.config.knows}}
 		return status
 	}
 	n.refresh(ctx)
@@ -93,6 +93,7 @@ func (v *view) describeNode(member layout.Member) api.Node {
 		ID: member.Name, Address: contact.Address, URL: contact.URL, State: v.nodeState(member), Owns: []int{},
 		Coordinator: v.owners[layout.Control] == identity, Primary: v.owners[layout.Primary] == identity,
 		Voter: slices.Contains(v.best(layout.Control).Voters, identity), Version: v.knows(identity),
+		Reachable: v.up(identity), Drained: member.Drained,
 	}
 	if v.up(identity) {
 		node.Disk = v.health[identity].report.Disk

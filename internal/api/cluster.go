@@ -31,6 +31,8 @@ type Node struct {
 	Address     string `json:"address"`       // its advertised cluster address
 	URL         string `json:"url,omitempty"` // its HTTP API
 	State       string `json:"state"`
+	Reachable   bool   `json:"reachable"` // it answered, whatever its state
+	Drained     bool   `json:"drained"`   // it was asked to drain, whatever its state
 	Primary     bool   `json:"primary"`
 	Coordinator bool   `json:"coordinator"`
 	Voter       bool   `json:"voter"` // votes in the coordinator's election
@@ -84,6 +86,7 @@ type Transfer struct {
 const (
 	SeverityError   = "error"   // writes fail or stall
 	SeverityWarning = "warning" // writes go on
+	SeverityNote    = "note"    // as an admin asked; the doctor still exits with 0
 )
 
 // The codes of findings.
@@ -102,11 +105,18 @@ const (
 	FindingKuduUnreachable = "kudu_unreachable"
 )
 
+// Findings answers GET /v1/cluster/doctor.
+type Findings struct {
+	Findings []Finding `json:"findings"`
+}
+
 // Finding is one thing that the doctor found wrong.
 type Finding struct {
 	Code     string `json:"code"`
 	Severity string `json:"severity"`
 	Node     string `json:"node,omitempty"` // the node concerned, if one is
+	Stream   string `json:"stream,omitempty"`
+	Table    string `json:"table,omitempty"` // which of a stream's many tables
 	Problem  string `json:"problem"`
-	Remedy   string `json:"remedy"` // what to type next
+	Remedy   string `json:"remedy"` // what to do next; commands stand in backquotes
 }
