@@ -117,7 +117,7 @@ func (c *Cluster) start(ctx context.Context) error {
 }
 
 func (c *Cluster) addServer(group *[]*Server, program string, flags func(*Server) []string) error {
-	s, err := c.newServer(fmt.Sprintf("%s-%d", program, len(*group)+1))
+	s, err := newServer(c.dir, fmt.Sprintf("%s-%d", program, len(*group)+1))
 	if err != nil {
 		return err
 	}
@@ -137,12 +137,12 @@ func (c *Cluster) addServer(group *[]*Server, program string, flags func(*Server
 	return err
 }
 
-func (c *Cluster) newServer(name string) (*Server, error) {
+func newServer(dir, name string) (*Server, error) {
 	port, err := child.ReservePort()
 	if err != nil {
 		return nil, err
 	}
-	return &Server{name: name, logPath: filepath.Join(c.dir, name+".log"), port: port}, nil
+	return &Server{name: name, logPath: filepath.Join(dir, name+".log"), port: port}, nil
 }
 
 // checkRegistered reads logs because `kudu tserver list` asks only the leader, and in 1.15 cannot
@@ -200,7 +200,7 @@ func (c *Cluster) AtLeast(version string) bool { return c.programs.atLeast(versi
 // CLI runs Kudu's own tool and returns its standard output. Pass DirectMasters where the tool wants
 // master addresses.
 func (c *Cluster) CLI(ctx context.Context, args ...string) (string, error) {
-	return output(c.programs.command(ctx, "kudu", slices.Concat(args, c.kdc.toolFlags())...))
+	return child.Output(c.programs.command(ctx, "kudu", slices.Concat(args, c.kdc.toolFlags())...))
 }
 
 // Close kills the servers and removes their data.

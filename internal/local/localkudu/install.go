@@ -12,16 +12,12 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/gofrs/flock"
-
-	"github.com/kudugateway/kudu-gateway/internal/local/child"
+	"github.com/kudugateway/kudu-gateway/internal/local/maven"
 )
 
 // DefaultVersion runs unless Options.Version, KUDU_HOME or KUDU_VERSION names another Kudu.
@@ -55,11 +51,11 @@ func install(ctx context.Context, options Options) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	cache, err := os.UserCacheDir()
+	cache, err := maven.Cache()
 	if err != nil {
-		return "", fmt.Errorf("finding a cache directory for Kudu: %w", err)
+		return "", err
 	}
-	return b.fetchOnce(ctx, filepath.Join(cache, "kudu-gateway"), options.Progress)
+	return b.fetchOnce(ctx, cache, options.Progress)
 }
 
 func findBuild(platform, version string) (build, error) {
@@ -78,36 +74,19 @@ func findBuild(platform, version string) (build, error) {
 
 func (b build) name() string { return "kudu-binary-" + b.version + "-" + b.classifier }
 
-// fetchOnce is safe across processes. The directory appears by a rename, so it is whole if it exists.
 func (b build) fetchOnce(ctx context.Context, cache string, progress io.Writer) (string, error) {
 	home := filepath.Join(cache, b.name())
-	if exists(home) {
-		return home, nil
+	err := maven.Once(ctx, home, "Kudu "+b.version+" (36 MB)", progress, func(staging string) error { return b.fetch(ctx, staging) })
+	if errors.Is(err, maven.ErrMissing) {
+		return "", fmt.Errorf("%w, or %s", err, useOwnBinaries)
 	}
-	if err := os.MkdirAll(cache, 0o755); err != nil {
-		return "", fmt.Errorf("making the cache directory for Kudu: %w", err)
-	}
-	_, _ = fmt.Fprintf(progress, "Fetching Kudu %s through Maven (about 36 MB, once) into %s ", b.version, cache)
-	defer printDots(progress)()
-
-	lock := flock.New(home + ".lock")
-	if _, err := lock.TryLockContext(ctx, 200*time.Millisecond); err != nil {
-		return "", fmt.Errorf("waiting for another process to fetch Kudu: %w", err)
-	}
-	defer func() { _ = lock.Unlock() }()
-	if exists(home) {
-		return home, nil
-	}
-	return home, b.fetch(ctx, home)
+	return home, err
 }
 
-func (b build) fetch(ctx context.Context, home string) error {
-	staging := home + ".partial"
-	if err := errors.Join(os.RemoveAll(staging), os.Mkdir(staging, 0o755)); err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(staging) }()
-	if err := b.download(ctx, staging); err != nil {
+func (b build) fetch(ctx context.Context, staging string) error {
+	err := maven.Run(ctx, staging, "dependency:copy",
+		"-Dartifact=org.apache.kudu:kudu-binary:"+b.version+":jar:"+b.classifier, "-DoutputDirectory="+staging)
+	if err != nil {
 		return err
 	}
 	archive, err := os.ReadFile(filepath.Join(staging, b.name()+".jar"))
@@ -120,24 +99,6 @@ func (b build) fetch(ctx context.Context, home string) error {
 	}
 	if err := unpack(archive, staging, b.name()); err != nil {
 		return fmt.Errorf("unpacking Kudu: %w", err)
-	}
-	return os.Rename(filepath.Join(staging, b.name()), home)
-}
-
-// download goes through Maven so that the user's mirrors, proxies and credentials apply.
-func (b build) download(ctx context.Context, dir string) error {
-	maven, err := exec.LookPath("mvn")
-	if err != nil {
-		return errors.New("a local Kudu is fetched through Maven, and mvn is not on the PATH: " +
-			"install it (apt install maven, or brew install maven), or " + useOwnBinaries)
-	}
-	cmd := exec.CommandContext(ctx, maven, "--batch-mode", "--quiet", "--update-snapshots", "dependency:copy",
-		"-Dartifact=org.apache.kudu:kudu-binary:"+b.version+":jar:"+b.classifier, "-DoutputDirectory="+dir)
-	cmd.Dir = dir
-	var output strings.Builder
-	cmd.Stdout, cmd.Stderr = &output, &output
-	if err := child.Run(cmd); err != nil {
-		return fmt.Errorf("fetching Kudu %s through Maven: %w\n%s", b.version, cmp.Or(ctx.Err(), err), lastLines(output.String()))
 	}
 	return nil
 }
@@ -157,27 +118,6 @@ func unpack(archive []byte, dir, root string) error {
 		}
 		return os.Chmod(path, 0o755)
 	})
-}
-
-// printDots prints one a second until the function it returns is called.
-func printDots(w io.Writer) (stop func()) {
-	stopping, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for {
-			select {
-			case <-time.After(time.Second):
-				_, _ = io.WriteString(w, ".")
-			case <-stopping:
-				_, _ = io.WriteString(w, "\n")
-				return
-			}
-		}
-	}()
-	return func() {
-		close(stopping)
-		<-stopped
-	}
 }
 
 func exists(path string) bool {

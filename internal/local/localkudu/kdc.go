@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/kudugateway/kudu-gateway/internal/local/child"
 )
 
 // Realm is the local KDC's realm.
@@ -65,26 +67,35 @@ const kdcConf = `[kdcdefaults]
   default = STDERR
 `
 
-func (c *Cluster) startKDC(ctx context.Context) error {
+// StartKDC runs a KDC without a Kudu, with its files in dir. Kill stops it.
+func StartKDC(ctx context.Context, dir string, options Kerberos) (*KDC, error) {
 	for _, name := range []string{"krb5kdc", "kdb5_util", "kadmin.local", "kinit"} {
 		if !exists(kerberosProgram(name)) {
-			return fmt.Errorf("a Kerberized local Kudu needs MIT's %s: apt install krb5-kdc krb5-admin-server", name)
+			return nil, fmt.Errorf("a local KDC needs MIT's %s: apt install krb5-kdc krb5-admin-server", name)
 		}
 	}
-	server, err := c.newServer("kdc")
+	server, err := newServer(dir, "kdc")
+	if err != nil {
+		return nil, err
+	}
+	k := &KDC{Server: server, options: options, dir: filepath.Join(dir, "kdc")}
+	k.options.ServiceName = cmp.Or(k.options.ServiceName, "kudu")
+	k.command = func() *exec.Cmd { return k.program(context.Background(), "krb5kdc", "-n") }
+	if err = k.createRealm(ctx); err == nil {
+		err = k.Start(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, k.close())
+	}
+	return k, nil
+}
+
+func (c *Cluster) startKDC(ctx context.Context) error {
+	k, err := StartKDC(ctx, c.dir, *c.options.Kerberos)
 	if err != nil {
 		return err
 	}
-	k := &KDC{Server: server, options: *c.options.Kerberos, dir: filepath.Join(c.dir, "kdc")}
-	k.options.ServiceName = cmp.Or(k.options.ServiceName, "kudu")
-	k.command = func() *exec.Cmd { return k.program(context.Background(), "krb5kdc", "-n") }
 	c.kdc = k
-	if err := k.createRealm(ctx); err != nil {
-		return err
-	}
-	if err := k.Start(ctx); err != nil {
-		return err
-	}
 	// Kudu's tool logs in as the servers do, which makes it a superuser.
 	cache := filepath.Join(k.dir, "tool.ccache")
 	c.programs.env = append(c.programs.env, "KRB5_CONFIG="+k.ConfigPath(), "KRB5CCNAME=FILE:"+cache, "KRB5RCACHEDIR="+k.dir)
@@ -100,7 +111,7 @@ func (k *KDC) createRealm(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := output(k.program(ctx, "kdb5_util", "create", "-s", "-P", "local test realm")); err != nil {
+	if _, err := child.Output(k.program(ctx, "kdb5_util", "create", "-s", "-P", "local test realm")); err != nil {
 		return err
 	}
 	_, err = k.AddPrincipal(ctx, k.servicePrincipal(), 0)
@@ -123,13 +134,13 @@ func (k *KDC) AddPrincipal(ctx context.Context, name string, ticketLifetime time
 
 // Admin runs one kadmin command.
 func (k *KDC) Admin(ctx context.Context, args ...string) error {
-	_, err := output(k.program(ctx, "kadmin.local", args...))
+	_, err := child.Output(k.program(ctx, "kadmin.local", args...))
 	return err
 }
 
 // Kinit logs in from a keytab and writes the ticket to the cache file.
 func (k *KDC) Kinit(ctx context.Context, principal, keytab, cache string) error {
-	_, err := output(k.program(ctx, "kinit", "-k", "-t", keytab, "-c", "FILE:"+cache, principal))
+	_, err := child.Output(k.program(ctx, "kinit", "-k", "-t", keytab, "-c", "FILE:"+cache, principal))
 	return err
 }
 

@@ -1,7 +1,6 @@
 package localkudu
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -9,7 +8,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/mod/semver"
 
@@ -51,7 +49,7 @@ func findPrograms(ctx context.Context, home string) (*programs, error) {
 	if plugins := filepath.Join(home, "lib", "sasl2"); exists(plugins) {
 		p.env = []string{"LD_LIBRARY_PATH=" + filepath.Dir(plugins), "SASL_PATH=" + plugins}
 	}
-	banner, err := output(p.command(ctx, "kudu", "--version"))
+	banner, err := child.Output(p.command(ctx, "kudu", "--version"))
 	if err != nil {
 		return nil, fmt.Errorf("the Kudu in %s does not run here (1.15.0 needs the package libtinfo5): %w", home, err)
 	}
@@ -69,20 +67,4 @@ func (p *programs) command(ctx context.Context, name string, args ...string) *ex
 	cmd := exec.CommandContext(ctx, p.paths[name], slices.Concat(args, requiredFlags)...)
 	cmd.Env = append(os.Environ(), p.env...)
 	return cmd
-}
-
-// output returns what cmd prints. An error quotes the end of its standard error.
-func output(cmd *exec.Cmd) (string, error) {
-	var stdout, stderr strings.Builder
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := child.Run(cmd); err != nil {
-		return stdout.String(), fmt.Errorf("%s: %w\n%s", filepath.Base(cmd.Path), err, lastLines(cmp.Or(stderr.String(), stdout.String())))
-	}
-	return stdout.String(), nil
-}
-
-func lastLines(text string) string {
-	const count = 15
-	lines := strings.Split(strings.TrimSpace(text), "\n")
-	return strings.Join(lines[max(0, len(lines)-count):], "\n")
 }

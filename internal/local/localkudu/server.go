@@ -73,7 +73,7 @@ func (s *Server) LogTail() string {
 	if err != nil {
 		return fmt.Sprintf("%s: %v", s.name, err)
 	}
-	return fmt.Sprintf("the log of %s ends:\n%s", s.name, lastLines(string(log)))
+	return fmt.Sprintf("the log of %s ends:\n%s", s.name, child.LastLines(string(log)))
 }
 
 func (s *Server) latest() *child.Process {
