@@ -27,7 +27,7 @@ type Settings struct {
 
 	TLSCert, TLSKey, TokensFile                 string
 	ClusterTLSCert, ClusterTLSKey, ClusterTLSCA string
-	SourceRoot                                  string
+	SourceRoot, KafkaCredentials                string
 	BehindTLSProxy, Insecure                    bool
 
 	LogLevel, LogFormat string
@@ -52,6 +52,7 @@ func Define(flags *pflag.FlagSet) *Settings {
 	flags.StringVar(&s.DeadLetterTable, "dead-letter-table", "gateway_dead_letters", "Kudu `table` for failed records; made when needed")
 	flags.DurationVar(&s.KuduMemory, "kudu-memory", time.Hour, "how long Kudu remembers a writer: its --remember_clients_ttl_ms")
 	flags.StringVar(&s.SourceRoot, "source-root", "", "`directory` that streams' sources must lie under; without it there are none")
+	flags.StringVar(&s.KafkaCredentials, "kafka-credentials", "", "YAML `file` of the TLS settings and logins that Kafka sources name")
 
 	flags.Var(&s.MaxMemory, "max-memory", "memory for queues and requests; past it, requests get a 503")
 	flags.Var(&s.MaxDisk, "max-disk", "all that --data-dir may take; near it, requests get a 503. 0: half of its volume")

@@ -20,7 +20,7 @@ func (l *login) explain(err error, service, realm string) error {
 	case mentions("KDC_ERR_C_PRINCIPAL_UNKNOWN"):
 		return fmt.Errorf("wrong principal: the KDC does not know %s", l.principal())
 	case mentions("KDC_ERR_S_PRINCIPAL_UNKNOWN"):
-		return fmt.Errorf("%w: the KDC does not know %s@%s; check the service name, and address Kudu by the host names in its principals",
+		return fmt.Errorf("%w: the KDC does not know %s@%s; check the service name, and address the servers by the host names in their principals",
 			errUnknownService, service, realm)
 	case mentions("KDC_ERR_CLIENT_REVOKED", "KDC_ERR_NAME_EXP", "KDC_ERR_KEY_EXPIRED"):
 		return fmt.Errorf("the account %s is locked or has expired", l.principal())

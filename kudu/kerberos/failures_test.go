@@ -63,7 +63,7 @@ func TestClockSkewIsNamed(t *testing.T) {
 				_, err := login.fetchTicket("127.0.0.1")
 				wantError(t, err, "clock skew")
 			}
-			skewed.token, skewed.session, err = startSession(valid)
+			skewed.token, skewed.session, err = startSession(valid, integrityLayer)
 			must(t, err)
 		})
 		config := s.clientConfig(user)

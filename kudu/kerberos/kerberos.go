@@ -34,6 +34,8 @@ type Config struct {
 	Krb5Conf string
 	// ServiceName is the first part of the servers' principal. Default: "kudu".
 	ServiceName string
+	// LoginOnly chooses no SASL security layer, as Kafka requires. Kudu requires one.
+	LoginOnly bool
 }
 
 // Authenticator is SASL GSSAPI, for kudu.Config.Authenticator. It gets new tickets as old ones
@@ -71,7 +73,10 @@ func (a *Authenticator) Start(ctx context.Context, host string) ([]byte, kudu.SA
 	if err != nil {
 		return nil, nil, fmt.Errorf("kerberos: %w", err)
 	}
-	return startSession(t)
+	if a.config.LoginOnly {
+		return startSession(t, noLayer)
+	}
+	return startSession(t, integrityLayer)
 }
 
 // ticketFor waits for the KDC only when there is no valid ticket, so an outage of the KDC goes

@@ -20,7 +20,8 @@ import (
 
 const (
 	acceptorSubkeyFlag = 4 // RFC 4121, 4.2.2
-	integrityLayer     = 2 // RFC 4752, 3.3
+	noLayer            = 1 // RFC 4752, 3.3
+	integrityLayer     = 2
 	lengthPrefixSize   = 4 // RFC 4422, 3.7
 	// minCipherSize is a confounder and the longest checksum. gokrb5 panics on less.
 	minCipherSize = 16 + 24
@@ -39,6 +40,7 @@ var errNotEstablished = errors.New("kerberos: the server reported success withou
 // session is the client's side of SASL GSSAPI (RFC 4752) on one connection.
 type session struct {
 	stage          stage
+	layer          byte
 	sent           types.Authenticator // the server proves itself by returning its time
 	key            types.EncryptionKey
 	flags          byte
@@ -46,7 +48,7 @@ type session struct {
 	expectSequence uint64
 }
 
-func startSession(t *ticket) ([]byte, kudu.SASLSession, error) {
+func startSession(t *ticket, layer byte) ([]byte, kudu.SASLSession, error) {
 	holder := &client.Client{Credentials: credentials.NewFromPrincipalName(t.name, t.realm)}
 	request, err := spnego.NewKRB5TokenAPREQ(holder, t.sealed, t.key,
 		[]int{gssapi.ContextFlagMutual, gssapi.ContextFlagSequence, gssapi.ContextFlagInteg}, []int{flags.APOptionMutualRequired})
@@ -59,7 +61,7 @@ func startSession(t *ticket) ([]byte, kudu.SASLSession, error) {
 		return nil, nil, fmt.Errorf("kerberos: %w", err)
 	}
 	sent := request.APReq.Authenticator
-	return token, &session{sent: sent, key: t.key, sendSequence: uint64(sent.SeqNumber)}, nil
+	return token, &session{layer: layer, sent: sent, key: t.key, sendSequence: uint64(sent.SeqNumber)}, nil
 }
 
 func (s *session) Step(challenge []byte) (response []byte, err error) {
@@ -67,7 +69,7 @@ func (s *session) Step(challenge []byte) (response []byte, err error) {
 	case awaitingReply:
 		err = s.checkReply(challenge)
 	case awaitingLayers:
-		response, err = s.chooseIntegrity(challenge)
+		response, err = s.chooseLayer(challenge)
 	default:
 		err = errors.New("the server sent a challenge too many")
 	}
@@ -101,14 +103,19 @@ func (s *session) checkReply(challenge []byte) error {
 	return nil
 }
 
-// chooseIntegrity picks the layer that protects the channel binding and the nonce. TLS does the rest.
-func (s *session) chooseIntegrity(challenge []byte) ([]byte, error) {
+// chooseLayer answers the server's offer. Kudu's layer protects the channel binding and the nonce, and TLS does the rest.
+func (s *session) chooseLayer(challenge []byte) ([]byte, error) {
 	offer, err := s.verify(challenge)
 	if err != nil {
 		return nil, err
 	}
-	if len(offer) != 4 || offer[0]&integrityLayer == 0 {
+	switch offered := len(offer) == 4 && offer[0]&s.layer != 0; {
+	case !offered && s.layer == noLayer:
+		return nil, errors.New("the server insists on a security layer")
+	case !offered:
 		return nil, errors.New("the server does not offer integrity protection")
+	case s.layer == noLayer:
+		return s.sign([]byte{noLayer, 0, 0, 0})
 	}
 	return s.sign([]byte{integrityLayer, 0, 0xff, 0xff}) // the layer, then the largest message we take
 }
