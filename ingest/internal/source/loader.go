@@ -81,10 +81,10 @@ func (l *loader) round(ctx context.Context) time.Duration {
 	return every
 }
 
-// current returns nil once the stream is deleted or has no source.
+// current returns nil once the stream is deleted or has no directory.
 func (l *loader) current() *catalog.Stream {
 	streams, _, _ := l.Catalog.Streams()
-	if s := streams[l.name]; s != nil && s.Incarnation == l.incarnation && s.Definition.Source != nil {
+	if s := streams[l.name]; s != nil && s.Incarnation == l.incarnation && s.Definition.Directory() != nil {
 		return s
 	}
 	return nil

@@ -34,7 +34,7 @@ type Sources struct {
 
 // Check says why a stream's source cannot work, if it cannot.
 func (s *Sources) Check(name string, source *stream.Source) error {
-	if source == nil {
+	if source == nil || source.Kafka != nil {
 		return nil
 	}
 	dir, err := openDirectory(s.Root, source.Directory)
@@ -44,7 +44,7 @@ func (s *Sources) Check(name string, source *stream.Source) error {
 	defer dir.close()
 	streams, _, _ := s.Catalog.Streams()
 	for _, each := range streams {
-		other := each.Definition.Source
+		other := each.Definition.Directory()
 		if each.Name == name || other == nil || other.After == stream.Keep && source.After == stream.Keep {
 			continue
 		}
@@ -66,9 +66,9 @@ func reaches(directory string, source *stream.Source, other string) bool {
 	return source.Recursive && !slices.ContainsFunc(strings.Split(between, "/"), func(folder string) bool { return !isEntered(folder) })
 }
 
-// Status returns nil for a stream without a source.
+// Status returns nil for a stream without a directory.
 func (s *Sources) Status(of *catalog.Stream) *api.SourceStatus {
-	if of.Definition.Source == nil {
+	if of.Definition.Directory() == nil {
 		return nil
 	}
 	state, err := s.stateStore(of.Incarnation).read()
@@ -103,7 +103,7 @@ func (s *Sources) Run(ctx context.Context) {
 			}
 		}
 		for _, each := range streams {
-			if each.Definition.Source != nil && running[each.Incarnation] == nil {
+			if each.Definition.Directory() != nil && running[each.Incarnation] == nil {
 				running[each.Incarnation] = s.startLoader(ctx, each, &background)
 			}
 		}
