@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/kudu"
@@ -20,17 +22,25 @@ type DeadLetterFilter struct {
 	Stream string
 	After  string // an ID
 	Code   string
-	Batch  string
-	IDs    []string  // empty but not nil picks nothing
-	Since  time.Time // inclusive
-	Until  time.Time // exclusive
-	Limit  int       // zero lists 100, and deletes all
+	// Column and Table pick the letters that have none if they point to "".
+	Column, Table *string
+	Batch         string
+	IDs           []string  // empty but not nil picks nothing
+	Since         time.Time // inclusive
+	Until         time.Time // exclusive
+	Limit         int       // zero lists 100, and deletes all
+	// NewestFirst turns the order of a listing round, and with it the meaning of After.
+	NewestFirst bool
 }
 
 func (f *DeadLetterFilter) predicates() []kudu.Predicate {
 	name := func(column int) string { return letterColumns[column].Name }
 	list := []kudu.Predicate{kudu.Equal(name(colStream), f.Stream)}
-	if f.After != "" {
+	switch {
+	case f.After == "":
+	case f.NewestFirst:
+		list = append(list, kudu.Less(name(colID), f.After))
+	default:
 		list = append(list, kudu.Greater(name(colID), f.After))
 	}
 	if f.Code != "" {
@@ -54,7 +64,7 @@ func (f *DeadLetterFilter) predicates() []kudu.Predicate {
 // errEnough ends a scan early.
 var errEnough = errors.New("enough")
 
-// DeadLetters returns a page of letters in ID order, and the After of the next page, or "" if there is none.
+// DeadLetters returns a page of letters in the filter's order, and the After of the next page, or "" if there is none.
 // A page of large letters may be shorter than the limit.
 func (w *Writer) DeadLetters(ctx context.Context, filter DeadLetterFilter) (page []DeadLetter, next string, err error) {
 	table, err := w.openLetterTable(ctx)
@@ -62,9 +72,20 @@ func (w *Writer) DeadLetters(ctx context.Context, filter DeadLetterFilter) (page
 		return nil, "", err
 	}
 	limit, size := cmp.Or(max(filter.Limit, 0), defaultPageLetters), 0
+	if filter.needsHeads() {
+		var more bool
+		if filter.IDs, more, err = pickIDs(ctx, table, &filter, limit); err != nil {
+			return nil, "", err
+		}
+		if more && filter.NewestFirst {
+			next = filter.IDs[0]
+		} else if more {
+			next = filter.IDs[limit-1]
+		}
+	}
 	var reader letterReader
 	err = table.Scan(ctx, kudu.ScanSpec{Predicates: filter.predicates(), Ordered: true}, func(row *kudu.RowBuilder) error {
-		if len(page) >= limit || size >= pageBytes {
+		if !filter.NewestFirst && (len(page) >= limit || size >= pageBytes) {
 			next = page[len(page)-1].ID
 			return errEnough
 		}
@@ -73,10 +94,19 @@ func (w *Writer) DeadLetters(ctx context.Context, filter DeadLetterFilter) (page
 			page = append(page, letter)
 			size += letter.size()
 		}
+		// The newest are read last, so a full page makes room for them.
+		for filter.NewestFirst && len(page) > 1 && size-page[0].size() >= pageBytes {
+			size -= page[0].size()
+			page = slices.Delete(page, 0, 1)
+			next = page[0].ID
+		}
 		return err
 	})
 	if err != nil && !errors.Is(err, errEnough) {
 		return nil, "", err
+	}
+	if filter.NewestFirst {
+		slices.Reverse(page)
 	}
 	return page, next, nil
 }
@@ -93,12 +123,30 @@ func (w *Writer) DeleteDeadLetters(ctx context.Context, filter DeadLetterFilter,
 	if table == nil {
 		return 0, err
 	}
+	if !filter.needsHeads() {
+		return deleteLetters(ctx, table, &filter, gone)
+	}
+	deleted := 0
+	for left := cmp.Or(filter.Limit, math.MaxInt); ; {
+		ids, more, err := pickIDs(ctx, table, &filter, min(left, deletesPerRequest))
+		if err != nil {
+			return deleted, err
+		}
+		count, err := deleteLetters(ctx, table, &DeadLetterFilter{Stream: filter.Stream, IDs: ids}, gone)
+		if deleted, left = deleted+count, left-len(ids); err != nil || !more || left == 0 {
+			return deleted, err
+		}
+		filter.After = ids[len(ids)-1]
+	}
+}
+
+func deleteLetters(ctx context.Context, table *kudu.Table, filter *DeadLetterFilter, gone func(ids []string)) (int, error) {
 	spec := kudu.ScanSpec{Predicates: filter.predicates(), Ordered: true}
 	for _, column := range letterColumns[:colPart+1] {
 		spec.Columns = append(spec.Columns, column.Name)
 	}
 	purge, chosen := letterPurge{table: table, gone: gone}, 0
-	err = table.Scan(ctx, spec, func(row *kudu.RowBuilder) error {
+	err := table.Scan(ctx, spec, func(row *kudu.RowBuilder) error {
 		first := row.Int(colPart) == 0
 		if first {
 			if chosen++; filter.Limit > 0 && chosen > filter.Limit {

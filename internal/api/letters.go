@@ -12,6 +12,7 @@ type DeadLetter struct {
 	ID    string `json:"id"`
 	Batch string `json:"batch"`
 	Index int    `json:"index"`
+	Table string `json:"table,omitempty"` // of a many-table stream
 	verdict.Reason
 	Operation string          `json:"operation,omitempty"`
 	Group     string          `json:"group,omitempty"`
@@ -20,11 +21,25 @@ type DeadLetter struct {
 	Time      time.Time       `json:"time"`
 }
 
-// DeadLetters answers GET /v1/streams/{s}/dead-letters?limit=&after=&code=&batch=&id=&since=&until=.
-// DELETE and replay take the same filters.
+// DeadLetters answers GET /v1/streams/{s}/dead-letters. DELETE and replay take the same filters.
 type DeadLetters struct {
 	DeadLetters []DeadLetter `json:"dead_letters"`
 	Next        string       `json:"next,omitempty"`
+}
+
+// Causes answers GET /v1/streams/{s}/dead-letters/causes.
+type Causes struct {
+	Causes []Cause `json:"causes"` // the 100 commonest, the latest first
+	Total  int     `json:"total"`  // letters, of these causes and any others
+}
+
+// Cause counts the dead letters that share a table, a code and a column. Its message is the newest one's.
+type Cause struct {
+	Table string `json:"table,omitempty"`
+	verdict.Reason
+	Count  int       `json:"count"`
+	Oldest time.Time `json:"oldest"`
+	Newest time.Time `json:"newest"`
 }
 
 // DeadLetterChoice is the optional body of replay, beside the query's filters.
@@ -32,6 +47,8 @@ type DeadLetterChoice struct {
 	IDs   []string `json:"ids,omitempty"`
 	Code  string   `json:"code,omitempty"`
 	Batch string   `json:"batch,omitempty"`
+	// Record is sent in place of the record of the one letter in IDs.
+	Record json.RawMessage `json:"record,omitempty"`
 }
 
 // Replayed answers POST /v1/streams/{s}/dead-letters/replay. A record that is
@@ -42,9 +59,12 @@ type Replayed struct {
 	Superseded int `json:"superseded"`
 	verdict.Counts
 	Errors []RecordError `json:"errors"`
+	// A DryRun changes nothing. It counts the records that would be sent as queued, and lists the first errors only.
+	DryRun bool `json:"dry_run,omitempty"`
 }
 
 // Purged answers DELETE /v1/streams/{s}/dead-letters.
 type Purged struct {
-	Purged int `json:"purged"`
+	Purged int  `json:"purged"`
+	DryRun bool `json:"dry_run,omitempty"`
 }
