@@ -1070,6 +1070,7 @@ components:
         - immutable_column
         - missing_column
         - unknown_field
+        - no_table
         - no_tablet
         - rejected
         - invalid_group
@@ -1078,6 +1079,7 @@ components:
         - wait_timeout
         - skipped
         - unconfirmed
+        - unreadable_message
 
     Counts:
       type: object
@@ -1108,6 +1110,7 @@ components:
       properties:
         batch: {type: string, description: Only where errors of several batches are listed.}
         index: {type: integer, description: "The record's place in its request, from 0."}
+        table: {type: string, description: In a stream of many tables.}
         code: {$ref: "#/components/schemas/Code"}
         column: {type: string, description: Where one is to blame.}
         message: {type: string}
@@ -1137,7 +1140,16 @@ components:
       properties:
         name: {type: string, description: "If given, it must be the name in the path."}
         status: {$ref: "#/components/schemas/StreamStatus", description: Ignored in a request.}
-        table: {type: string, minLength: 1, description: "The Kudu table. Fixed for the stream's life, unless it is renamed."}
+        table: {type: string, minLength: 1, description: "The Kudu table, or a template that begins with fixed text. Fixed for the stream's life, unless it is renamed."}
+        tables:
+          type: object
+          additionalProperties: false
+          description: For a template in table.
+          properties:
+            create: {type: boolean, default: false, description: "Make a missing table from its first record's schema, and add columns for new fields."}
+            key: {type: array, items: {type: string}, description: The key of a table that is made from records which bring none.}
+            keys: {type: object, additionalProperties: {type: array, items: {type: string}}, description: "The same for single tables, each named without the template's first text."}
+            max: {type: integer, minimum: 1, maximum: 4096, default: 256, description: The most tables that the stream writes.}
         operation: {$ref: "#/components/schemas/Operation", default: insert, description: What each record does to the table.}
         allow_operations:
           type: array
@@ -1282,13 +1294,11 @@ components:
       required: [streams]
       properties:
         streams: {type: array, items: {$ref: "#/components/schemas/Stream"}}
-    StreamStatus:
+    Stats:
       type: object
       description: The sum over the cluster's partitions.
-      required: [id, paused, records, queued_bytes, waiting_bytes, dead_letters_queued, groups, oldest_seconds, flushes, flush_seconds]
+      required: [records, queued_bytes, waiting_bytes, dead_letters_queued, groups, oldest_seconds, flushes, flush_seconds]
       properties:
-        id: {type: string, description: Differs from that of any earlier stream of the name.}
-        paused: {type: boolean}
         records: {$ref: "#/components/schemas/Counts", description: Since the stream was made.}
         queued_bytes: {type: integer}
         spilled_bytes: {type: integer, description: The part of queued_bytes that is on disk.}
@@ -1309,6 +1319,18 @@ components:
             receipts: {$ref: "#/components/schemas/Budget", description: "Receipts in memory, and the index of those on disk."}
             groups: {$ref: "#/components/schemas/Budget", description: Order groups and counters.}
             memory: {$ref: "#/components/schemas/Budget", description: "All that the stream holds in memory, against its share and what other streams leave."}
+    TableStatus:
+      allOf:
+        - $ref: "#/components/schemas/Stats"
+        - {type: object, required: [table], properties: {table: {type: string}}}
+    StreamStatus:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Stats"}]
+      required: [id, paused]
+      properties:
+        id: {type: string, description: Differs from that of any earlier stream of the name.}
+        paused: {type: boolean}
+        tables: {type: array, items: {$ref: "#/components/schemas/TableStatus"}, description: "Of a stream of many tables, whose own figures sum these and the records that picked none."}
         unreachable_partitions: {type: array, items: {type: integer}, description: "They did not answer, and are not counted."}
         source:
           type: object

@@ -13,7 +13,7 @@ import (
 )
 
 // sparsest has every section, and only what each requires.
-const sparsest = `{"table": "t", "sequence": {"column": "c"}, "enforce_order": {"order": "o"}, "source": {"directory": "d"}, "ranges": {"every": "1d"}}`
+const sparsest = `{"table": "t${a}", "sequence": {"column": "c"}, "enforce_order": {"order": "o"}, "source": {"directory": "d"}, "ranges": {"every": "1d"}}`
 
 // streamSettings maps each setting, such as flush.mode, to its schema.
 func streamSettings(t *testing.T) map[string]*openapi3.Schema {

@@ -16,6 +16,7 @@ type Receipt struct {
 type RecordError struct {
 	Batch string `json:"batch,omitempty"` // only where errors of several batches are listed
 	Index int    `json:"index"`
+	Table string `json:"table,omitempty"` // in a stream of many tables
 	verdict.Reason
 }
 

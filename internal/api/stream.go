@@ -25,6 +25,14 @@ type StreamStatus struct {
 	// Unreachable lists the partitions that did not answer, and so are not counted.
 	Unreachable []int         `json:"unreachable_partitions,omitempty"`
 	Source      *SourceStatus `json:"source,omitempty"`
+	// Tables is for a stream of many tables. The stream's own stats are the sum of these, and of the records that picked none.
+	Tables []TableStatus `json:"tables,omitempty"`
+}
+
+// TableStatus is one of a stream's many tables.
+type TableStatus struct {
+	Table string `json:"table"`
+	stream.Stats
 }
 
 // Groups answers GET /v1/streams/{s}/groups?stalled=true&limit=&after=.

@@ -4,6 +4,7 @@ package stream
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -49,6 +50,7 @@ const (
 // stored stream does not change when a default does.
 type Definition struct {
 	Table           string              `json:"table"`
+	Tables          *Tables             `json:"tables,omitempty"` // never nil if Table is a template
 	Operation       string              `json:"operation"`
 	AllowOperations []string            `json:"allow_operations,omitempty"`
 	OperationField  string              `json:"operation_field,omitempty"`
@@ -150,6 +152,9 @@ func Parse(data []byte) (*Definition, error) {
 	definition := Default("")
 	if err := DecodeStrict(data, definition); err != nil {
 		return nil, err
+	}
+	if strings.Contains(definition.Table, "${") && definition.Tables == nil {
+		definition.Tables = &Tables{Max: defaultMaxTables}
 	}
 	if err := definition.validate(); err != nil {
 		return nil, err

@@ -51,7 +51,7 @@ func (d *Definition) Shapes() bool { return len(d.Set) > 0 || d.Where != "" }
 // Reads reports whether the stream may have a use for a request attribute. It does not parse expressions, and so
 // errs towards yes for them.
 func (d *Definition) Reads(attribute string) bool {
-	names, expressions := d.PlacingFields(), d.Where
+	names, expressions := append(d.PlacingFields(), Template(d.Table).Names()...), d.Where
 	for _, computed := range d.Set {
 		names, expressions = append(names, computed.Template.Names()...), expressions+" "+computed.Expr
 	}

@@ -64,7 +64,7 @@ func require(holds bool, rule string) error {
 func (d *Definition) validate() error {
 	return cmp.Or(
 		require(d.Table != "", "table is missing: name the Kudu table that the records go to"),
-		require(!strings.Contains(d.Table, "${"), "table cannot be a template: make one stream for each table"),
+		d.validateTables(),
 		d.validateInput(),
 		d.validateReading(),
 		d.validateShaping(),
@@ -185,6 +185,7 @@ func (d *Definition) CheckChange(next *Definition) error {
 	sameRouting := d.Routing.Strategy == next.Routing.Strategy && slices.Equal(d.Routing.Key, next.Routing.Key)
 	return cmp.Or(
 		fixed(sameRouting, "routing"),
+		fixed(d.Table == next.Table || !d.HasManyTables() && !next.HasManyTables(), "a template in table"),
 		fixed((d.Sequence == nil) == (next.Sequence == nil), "whether there is a sequence"),
 		fixed((d.EnforceOrder == nil) == (next.EnforceOrder == nil), "whether there is an enforce_order"),
 		fixed(d.Group() == next.Group(), "the group, which routes the records,"),

@@ -21,6 +21,7 @@ var laterSettings = []struct {
 	{"nulls", 2, func(d *Definition) bool { return len(d.Nulls) > 0 }},
 	{"read", 2, func(d *Definition) bool { return len(d.Read) > 0 }},
 	{"set", 2, func(d *Definition) bool { return len(d.Set) > 0 }},
+	{"tables", 2, func(d *Definition) bool { return d.Tables != nil }},
 	{"where", 2, func(d *Definition) bool { return d.Where != "" }},
 }
 

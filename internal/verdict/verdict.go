@@ -13,22 +13,24 @@ type Reason struct {
 
 // The codes of a record's failure. They are stable.
 const (
-	CodeAlreadyPresent   = "already_present"
-	CodeNotFound         = "not_found"
-	CodeInvalidValue     = "invalid_value"
-	CodeInvalidRecord    = "invalid_record"
-	CodeInvalidOperation = "invalid_operation"
-	CodeImmutableColumn  = "immutable_column"
-	CodeMissingColumn    = "missing_column"
-	CodeUnknownField     = "unknown_field"
-	CodeNoTablet         = "no_tablet"
-	CodeRejected         = "rejected" // by Kudu, for a reason without a code of its own
-	CodeInvalidGroup     = "invalid_group"
-	CodeInvalidOrder     = "invalid_order"
-	CodeAboveMaximum     = "above_maximum"
-	CodeWaitTimeout      = "wait_timeout"
-	CodeSkipped          = "skipped"
-	CodeUnconfirmed      = "unconfirmed"
+	CodeAlreadyPresent    = "already_present"
+	CodeNotFound          = "not_found"
+	CodeInvalidValue      = "invalid_value"
+	CodeInvalidRecord     = "invalid_record"
+	CodeInvalidOperation  = "invalid_operation"
+	CodeImmutableColumn   = "immutable_column"
+	CodeMissingColumn     = "missing_column"
+	CodeUnknownField      = "unknown_field"
+	CodeNoTable           = "no_table"
+	CodeNoTablet          = "no_tablet"
+	CodeRejected          = "rejected" // by Kudu, for a reason without a code of its own
+	CodeInvalidGroup      = "invalid_group"
+	CodeInvalidOrder      = "invalid_order"
+	CodeAboveMaximum      = "above_maximum"
+	CodeWaitTimeout       = "wait_timeout"
+	CodeSkipped           = "skipped"
+	CodeUnconfirmed       = "unconfirmed"
+	CodeUnreadableMessage = "unreadable_message"
 )
 
 // The states of one record in a receipt's results.
