@@ -21,6 +21,7 @@ type plan struct {
 	branches map[*avro.Type]*plan // of a union
 	viaJSON  bool                 // the datum is not a plain record, so it is turned into JSON and read as that
 	connect  []byte               // the schema of that JSON, under an envelope
+	tables   tablePlans           // of a router's plan
 }
 
 // step reads one field of the record.

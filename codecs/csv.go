@@ -81,6 +81,7 @@ func (csvFormat) decode(ctx context.Context, r *run, m media) error {
 		return err
 	}
 	r.format, r.origin.Numbers = csvFormat{}, mapping.Numbers{Mark: r.csv.decimal}
+	m.anyHeader = r.routing != nil
 	err := r.rows.open(&r.input, m, &r.csv, &r.layout.Root)
 	for err == nil {
 		if err = r.rows.next(); errors.Is(err, io.EOF) {
@@ -96,12 +97,15 @@ func (csvFormat) decode(ctx context.Context, r *run, m media) error {
 
 // cut puts the header, but no title above it, at the start of every chunk.
 func (csvFormat) cut(in *window, m media, options *CutOptions) (*pieces, error) {
-	if len(options.Columns) == 0 {
-		return nil, ErrNoColumns
+	fields, fieldsErr := &noFields, error(nil)
+	if m.anyHeader = options.Definition.HasManyTables(); !m.anyHeader {
+		if len(options.Columns) == 0 {
+			return nil, ErrNoColumns
+		}
+		fields, fieldsErr = mapping.Fields(options.Definition, options.Columns)
 	}
 	settings, settingsErr := newCSVSettings(options.Definition)
 	settings.exactWidth = options.Version == 1 || options.Version == 2
-	fields, fieldsErr := mapping.Fields(options.Definition, options.Columns)
 	if err := cmp.Or(settingsErr, fieldsErr, in.toUTF8(cmp.Or(m.charset, settings.charset), nil)); err != nil {
 		return nil, err
 	}

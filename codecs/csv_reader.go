@@ -76,7 +76,7 @@ func (c *csvReader) openWithin(text *window, m media, settings *csvSettings, fie
 		c.mayBeHeader = !m.noHeader
 		return c.setColumns(settings.columns, fields)
 	}
-	if err := c.findHeader(delimiters, fields); err != nil {
+	if err := c.findHeader(delimiters, fields, m.anyHeader); err != nil {
 		return err
 	}
 	c.header = c.Row()
@@ -112,9 +112,9 @@ func (c *csvReader) fittingDelimiter(delimiters string, settings *csvSettings) b
 	return cmp.Or(padded, delimiters[0])
 }
 
-func (c *csvReader) findHeader(delimiters string, fields *mapping.Node) error {
+func (c *csvReader) findHeader(delimiters string, fields *mapping.Node, anyHeader bool) error {
 	score, remedy := headingsIn, "add one"
-	if fields != nil {
+	if fields != nil && !anyHeader {
 		remedy = "add one, or set csv.columns, or set csv.delimiter if it is not a comma, semicolon, tab or bar"
 		score = func(cells []csvtext.Cell) (known int) {
 			for _, cell := range cells {

@@ -62,6 +62,10 @@ type Body struct {
 	Limits  Limits
 	// Reserve, if not nil, is called before a large buffer is taken. Its error is returned as it is.
 	Reserve func(bytes int64) error
+	// First is the index of its first record, where a request has several bodies.
+	First int
+	// Key is the key of a Kafka message as it is written, or nil.
+	Key []byte
 	// Replay says that Data is the Source of one record.
 	Replay bool
 }
@@ -76,6 +80,7 @@ type Decoder struct {
 	unions              string
 	csv                 csvSettings
 	registry            *url.URL
+	routing             *routing // nil unless it is a router
 
 	plans          cache[*plan]         // by schema text
 	registered     cache[*plan]         // by Confluent header
@@ -118,17 +123,26 @@ func (d *Decoder) Decode(ctx context.Context, body Body, emit func(*Record) erro
 	body.Limits.MaxInflated = cmp.Or(body.Limits.MaxInflated, defaultMaxInflated)
 	body.Limits.MaxDepth = max(1, min(cmp.Or(body.Limits.MaxDepth, defaultMaxDepth), deepestLimit))
 
+	r := d.newRun()
+	r.start(body, op, emit)
+	err := r.decode(ctx)
+	d.keep(r)
+	return err
+}
+
+func (d *Decoder) newRun() *run {
 	r, pooled := d.runs.Get().(*run)
 	if !pooled {
 		r = &run{Decoder: d}
 		r.frame = mapping.NewFrame(d.layout, &r.origin)
 	}
-	r.start(body, op, emit)
-	err := r.decode(ctx)
+	return r
+}
+
+func (d *Decoder) keep(r *run) {
 	if r.finish() {
 		d.runs.Put(r)
 	}
-	return err
 }
 
 // TimedColumns lists the columns that `set` computes from ${gateway.time}. A retry gives them another value.

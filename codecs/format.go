@@ -36,6 +36,7 @@ type media struct {
 	// For CSV. A chunk is too short to show what the start of its file did, so the cutter says it in parameters.
 	delimiters string // to try, in place of the stream's csv.delimiter
 	noHeader   bool   // the first row is a record, whatever it holds
+	anyHeader  bool   // the rows pick their tables, so the header is known by its look, and not by the columns that it names
 
 	// atRest gives a file in a form that can be read at any offset, as Parquet must be.
 	atRest func(in *window) (*io.SectionReader, error)

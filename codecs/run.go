@@ -39,6 +39,7 @@ type run struct {
 	inner     jsonscan.Scanner // over unwrapped
 	lines     lineCounter
 	envelope  envelope
+	handover  handover
 	rows      csvReader
 	datums    avro.Reader
 	inflater  avro.Inflater
@@ -69,6 +70,7 @@ func (r *run) finish() bool {
 	r.rows.release()
 	r.inflater.Reset(0, nil)
 	r.envelope.release()
+	r.handover.release()
 	return r.largest <= maxPooledRecordBytes
 }
 
@@ -90,10 +92,19 @@ func (r *run) decode(ctx context.Context) error {
 	return m.format.decode(ctx, r, m)
 }
 
+// startEnvelope is called before an enveloped record is read.
+func (r *run) startEnvelope() {
+	e := &r.envelope
+	if e.oldKey == nil {
+		e.oldKey = mapping.NewFrame(r.layout, &r.origin)
+	}
+	e.event, e.decoded = event{}, e.decoded[:0]
+}
+
 // deliver emits a frame that has been built.
 func (r *run) deliver(ctx context.Context, frame *mapping.Frame) error {
 	record := &r.record
-	record.Index, record.op, record.frame, record.Skip = r.count, frame.Op, frame, frame.Skip
+	record.Index, record.op, record.frame, record.Skip = r.body.First+r.count, frame.Op, frame, frame.Skip
 	record.Row, record.Captures, record.NewColumns, record.Problem = frame.Row, frame.Captures, frame.NewColumns, nil
 	if frame.Problem.Code != "" && !record.Skip {
 		record.Problem = &frame.Problem

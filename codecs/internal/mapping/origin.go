@@ -59,10 +59,15 @@ func (o *Origin) Start(l *Layout, attributes map[string]string, at time.Time, id
 	}
 }
 
+// MoveTo moves on to the record of this body that has an id.
+func (o *Origin) MoveTo(id [16]byte) {
+	if o.ID = id; len(o.idText) > 0 {
+		hex.Encode(o.idText[len(o.idText)-8:], o.ID[12:])
+	}
+}
+
 // Next moves on to the next record, whose id counts on in its last four bytes.
 func (o *Origin) Next() {
-	count := o.ID[12:]
-	if binary.BigEndian.PutUint32(count, binary.BigEndian.Uint32(count)+1); len(o.idText) > 0 {
-		hex.Encode(o.idText[len(o.idText)-2*len(count):], count)
-	}
+	binary.BigEndian.PutUint32(o.ID[12:], binary.BigEndian.Uint32(o.ID[12:])+1)
+	o.MoveTo(o.ID)
 }
