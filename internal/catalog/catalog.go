@@ -5,12 +5,15 @@ package catalog
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -52,6 +55,12 @@ type Stream struct {
 	Generation uint64
 	Definition *stream.Definition
 	Schema     *kudu.Schema
+	// Parent names the stream of many tables that this one writes a table for. See children.go.
+	Parent string
+
+	parent   *Stream
+	key      string // of a child's item
+	revision uint64
 }
 
 // Catalog is safe for concurrent use.
@@ -62,17 +71,19 @@ type Catalog struct {
 	tables  tableHealth
 	checks  checks
 
-	mu      sync.Mutex
-	changed <-chan struct{} // closed once streams is out of date
-	streams map[string]*Stream
-	broken  error
+	mu       sync.Mutex
+	changed  <-chan struct{} // closed once streams is out of date
+	streams  map[string]*Stream
+	broken   error
+	children map[string][]*Stream // by parent
+	orphans  []raftcluster.Item
 }
 
 // New returns the catalog of a cluster.
 func New(cluster *raftcluster.Node, client *kudu.Client, logger *slog.Logger) *Catalog {
 	outdated := make(chan struct{})
 	close(outdated)
-	return &Catalog{cluster: cluster, kudu: client, logger: logger, tables: tableHealth{silentAt: map[string]time.Time{}}, changed: outdated}
+	return &Catalog{cluster: cluster, kudu: client, logger: logger, tables: tableHealth{silentAt: map[string]time.Time{}, missingAt: map[string]time.Time{}}, changed: outdated}
 }
 
 // Streams returns this node's view of all streams, which must not be modified,
@@ -81,43 +92,84 @@ func New(cluster *raftcluster.Node, client *kudu.Client, logger *slog.Logger) *C
 func (c *Catalog) Streams() (map[string]*Stream, <-chan struct{}, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	select {
-	case <-c.changed:
-		c.reload()
-	default:
-	}
+	c.refresh()
 	return c.streams, c.changed, c.broken
 }
 
-func (c *Catalog) reload() {
-	c.changed, c.broken = c.cluster.Changed(), nil
-	streams := map[string]*Stream{}
+func (c *Catalog) refresh() {
+	if !ended(c.changed) {
+		return
+	}
+	known := map[string]*Stream{}
+	for _, s := range c.streams {
+		known[cmp.Or(s.key, streamPrefix+s.Name)] = s
+	}
+	c.changed, c.broken, c.orphans = c.cluster.Changed(), nil, nil
+	c.streams, c.children = map[string]*Stream{}, map[string][]*Stream{}
+	// A parent's key is a prefix of its children's, so it is listed before them.
 	for _, item := range c.cluster.List(streamPrefix) {
-		name := strings.TrimPrefix(item.Key, streamPrefix)
-		if known := c.streams[name]; known != nil && known.Generation == item.Revision {
-			streams[name] = known
-		} else if parsed, err := parse(name, item); err == nil {
-			streams[name] = parsed
-		} else {
+		s, err := c.read(item, known[item.Key])
+		switch {
+		case err != nil:
+			name := strings.TrimPrefix(item.Key, streamPrefix)
 			c.broken = fmt.Errorf("stream %q cannot be read: %w", name, err)
 			c.logger.Error("a stored stream cannot be read", "stream", name, "error", err)
+		case s == nil:
+			if c.broken == nil {
+				c.orphans = append(c.orphans, item)
+			}
+		case s.Parent != "":
+			c.streams[s.Name], c.children[s.Parent] = s, append(c.children[s.Parent], s)
+		default:
+			c.streams[s.Name] = s
 		}
 	}
-	c.streams = streams
+	for _, children := range c.children {
+		slices.SortFunc(children, func(a, b *Stream) int { return strings.Compare(a.Name, b.Name) })
+	}
+}
+
+// read returns known if that is still the item's stream, and nil for the child of a deleted stream.
+func (c *Catalog) read(item raftcluster.Item, known *Stream) (*Stream, error) {
+	name, slot := SplitName(strings.TrimPrefix(item.Key, streamPrefix))
+	switch parent := c.streams[name]; {
+	case slot == "" && known != nil && known.Generation == item.Revision:
+		return known, nil
+	case slot == "":
+		return parse(name, item)
+	case parent == nil || !strings.HasPrefix(item.Key, parent.childPrefix()):
+		return nil, nil
+	case known != nil && known.parent == parent && known.revision == item.Revision:
+		return known, nil
+	default:
+		return parseChild(parent, item)
+	}
 }
 
 func parse(name string, item raftcluster.Item) (*Stream, error) {
 	parsed := &Stream{Name: name, Generation: item.Revision, Definition: new(stream.Definition)}
 	err := json.Unmarshal(item.Value, &parsed.Record)
 	// The version comes first: another one may give the other fields other types.
-	if parsed.Format < 1 || parsed.Format > raftcluster.LatestVersion {
-		return nil, fmt.Errorf("it has format version %d, and this build reads up to version %d: upgrade it", parsed.Format, raftcluster.LatestVersion)
-	}
-	if err != nil {
+	if err := cmp.Or(checkFormat(parsed.Format), err); err != nil {
 		return nil, err
 	}
 	parsed.Schema, err = kudu.UnmarshalSchema(parsed.TableSchema)
 	return parsed, errors.Join(err, json.Unmarshal(parsed.Settings, parsed.Definition))
+}
+
+func checkFormat(format int) error {
+	if format < 1 || format > raftcluster.LatestVersion {
+		return fmt.Errorf("it has format version %d, and this build reads up to version %d: upgrade it", format, raftcluster.LatestVersion)
+	}
+	return nil
+}
+
+// Users returns this node's view of the streams that users made, by name. It leaves out the children.
+func (c *Catalog) Users() []*Stream {
+	streams, _, _ := c.Streams()
+	made := slices.DeleteFunc(slices.Collect(maps.Values(streams)), func(s *Stream) bool { return s.Parent != "" })
+	slices.SortFunc(made, func(a, b *Stream) int { return strings.Compare(a.Name, b.Name) })
+	return made
 }
 
 // Sync catches up with the coordinator.
@@ -157,7 +209,12 @@ func Define(name string, current *Stream, definition *stream.Definition, table *
 	next.Definition, next.Closing = definition, false
 	next.Format, _ = definition.Needs()
 	var err error
-	if next.Settings, err = json.Marshal(definition); err == nil && table != nil {
+	switch next.Settings, err = json.Marshal(definition); {
+	case err != nil:
+	case definition.HasManyTables():
+		next.Schema = noTable
+		next.TableSchema, err = noTable.MarshalBinary()
+	case table != nil:
 		err = next.setTable(table)
 	}
 	return &next, err
@@ -173,7 +230,10 @@ func (s *Stream) setTable(table *kudu.Table) (err error) {
 // the stream has changed since that generation, and raftcluster.ErrOldMembers
 // if some node could not read the definition.
 func (c *Catalog) Save(ctx context.Context, next *Stream) (*Stream, error) {
-	if streams, _, _ := c.Streams(); next.Generation == 0 && len(streams) >= maxStreams {
+	if next.Parent != "" {
+		return c.saveChild(ctx, next)
+	}
+	if next.Generation == 0 && len(c.Users()) >= maxStreams {
 		return nil, fmt.Errorf("%w of %d streams: delete one first", ErrLimit, maxStreams)
 	}
 	if err := c.cluster.RequireVersion(ctx, next.Format); err != nil {

@@ -37,7 +37,7 @@ type check struct {
 
 // Fresh returns the generation of a stream that fits its table as Kudu had it within the last second, if Kudu answers.
 func (c *Catalog) Fresh(s *Stream) *Stream {
-	if c.tables.down(s.Definition.Table) {
+	if s.Definition.HasManyTables() || c.tables.down(s.Definition.Table) {
 		return s
 	}
 	if latest := c.check(s); !latest.usable {
@@ -81,7 +81,7 @@ func (c *Catalog) forgetOldChecks() {
 	if c.checks.latest == nil {
 		c.checks.latest = map[string]*check{}
 	}
-	if len(c.checks.latest) >= 2*maxStreams { // so some are of deleted streams
+	if len(c.checks.latest) >= 2*maxChildren { // so some are of deleted streams
 		maps.DeleteFunc(c.checks.latest, func(_ string, old *check) bool { return time.Since(old.began) > freshFor })
 	}
 }
@@ -115,9 +115,12 @@ func (c *Catalog) FollowTables(ctx context.Context) {
 		case <-ticker.C:
 		}
 		streams, _, _ := c.Streams()
+		c.removeOrphans(ctx)
 		byTable := map[string][]*Stream{}
 		for _, s := range streams {
-			byTable[s.Definition.Table] = append(byTable[s.Definition.Table], s)
+			if !s.Definition.HasManyTables() {
+				byTable[s.Definition.Table] = append(byTable[s.Definition.Table], s)
+			}
 		}
 		tables := slices.Sorted(maps.Keys(byTable))
 		for i := range min(followTables, len(tables)) {

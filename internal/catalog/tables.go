@@ -20,8 +20,9 @@ const (
 // tableHealth remembers when Kudu last gave no answer about each table. That says nothing of other tables: this
 // one may still be starting, or slow to authorize.
 type tableHealth struct {
-	mu       sync.Mutex
-	silentAt map[string]time.Time
+	mu        sync.Mutex
+	silentAt  map[string]time.Time
+	missingAt map[string]time.Time
 }
 
 func (h *tableHealth) down(table string) bool {
@@ -38,8 +39,13 @@ func (h *tableHealth) note(table string, err error) {
 	case errors.Is(err, kudu.ErrUnavailable):
 		maps.DeleteFunc(h.silentAt, func(_ string, at time.Time) bool { return time.Since(at) >= outageMemory })
 		h.silentAt[table] = time.Now()
+	case errors.Is(err, kudu.ErrTableNotFound):
+		maps.DeleteFunc(h.missingAt, func(_ string, at time.Time) bool { return time.Since(at) >= outageMemory })
+		h.missingAt[table] = time.Now()
+		delete(h.silentAt, table)
 	default:
 		delete(h.silentAt, table)
+		delete(h.missingAt, table)
 	}
 }
 
@@ -59,7 +65,7 @@ func (c *Catalog) RefreshOrKeep(ctx context.Context, s *Stream) (*Stream, error)
 }
 
 func (c *Catalog) follow(ctx context.Context, s *Stream, open func(context.Context, string) (*kudu.Table, error)) (*Stream, error) {
-	for {
+	for !s.Definition.HasManyTables() {
 		table, err := open(ctx, s.Definition.Table)
 		if table == nil || s.fits(table) {
 			return s, err
@@ -76,6 +82,14 @@ func (c *Catalog) follow(ctx context.Context, s *Stream, open func(context.Conte
 			return nil, err
 		}
 	}
+	return s, nil
+}
+
+// IsMissing reports whether Kudu said, when it was last asked, that it has no such table.
+func (c *Catalog) IsMissing(table string) bool {
+	c.tables.mu.Lock()
+	defer c.tables.mu.Unlock()
+	return time.Since(c.tables.missingAt[table]) < outageMemory
 }
 
 func (s *Stream) fits(table *kudu.Table) bool {
