@@ -1276,8 +1276,7 @@ components:
         source:
           type: object
           additionalProperties: false
-          description: A directory whose files the primary loads.
-          required: [directory]
+          description: A directory whose files the primary loads, or Kafka's topics. It has directory or kafka.
           properties:
             directory: {type: string, minLength: 1, description: It must lie under --source-root.}
             pattern: {type: string, default: "*", description: Which file names to load.}
@@ -1285,6 +1284,20 @@ components:
             every: {$ref: "#/components/schemas/Duration", default: 5s, description: How often to look.}
             min_age: {$ref: "#/components/schemas/Duration", default: 10s, description: How long a file must be unchanged.}
             after: {type: string, enum: [keep, move, delete], default: keep, description: What becomes of a loaded file.}
+            kafka:
+              type: object
+              additionalProperties: false
+              description: Topics that the nodes read. It needs topics or topic_pattern.
+              required: [brokers]
+              properties:
+                brokers: {type: array, items: {type: string}, description: "Each is HOST:PORT."}
+                topics: {type: array, items: {type: string}}
+                topic_pattern: {type: string, description: A regular expression for a topic's whole name.}
+                start: {type: string, default: earliest, description: "Or latest, or a time. Partitions that appear later are read from their start."}
+                content_type: {type: string, description: "Of the values. By default Avro or JSON, by the first bytes."}
+                on_tombstone: {type: string, enum: [skip, delete], default: skip, description: What a message without a value does.}
+                credentials: {type: string, description: A name in each node's --kafka-credentials file.}
+                consumer_group: {type: string, description: "Is told the offsets, for Kafka's own tools. By default kudu-gateway.STREAM."}
     Stream:
       allOf:
         - $ref: "#/components/schemas/Definition"
@@ -1334,13 +1347,29 @@ components:
         unreachable_partitions: {type: array, items: {type: integer}, description: "They did not answer, and are not counted."}
         source:
           type: object
-          required: [files_loaded, files_set_aside]
+          description: A directory has the counts of files. Kafka has consumer_group, and the rest once it has been reached.
           properties:
             file: {type: string, description: The file being loaded.}
             files_loaded: {type: integer}
             files_set_aside: {type: integer}
             last_set_aside: {type: string, description: "The last such file, and the reason."}
-            error: {type: string}
+            error: {type: string, description: What holds the source up.}
+            lag: {type: integer, description: Kafka's offsets that are not yet accepted.}
+            consumer_group: {type: string}
+            partitions: {type: array, items: {$ref: "#/components/schemas/KafkaPartition"}}
+
+    KafkaPartition:
+      type: object
+      required: [topic, partition, state, offset, end, lag]
+      properties:
+        topic: {type: string}
+        partition: {type: integer}
+        node: {type: string, description: The node that reads it.}
+        state: {type: string, enum: [reading, waiting, stopped], description: "A waiting partition goes on by itself. A stopped one needs a seek."}
+        offset: {type: integer, description: The next to be accepted.}
+        end: {type: integer, description: The last stable offset.}
+        lag: {type: integer}
+        error: {type: string, description: Why it waits or has stopped.}
 
     Budget:
       type: object

@@ -58,6 +58,9 @@ func withholdRecords(status *api.StreamStatus) {
 	reasons := []*string{&status.Stall}
 	if source := status.Source; source != nil {
 		reasons = append(reasons, &source.LastSetAside, &source.Error)
+		for i := range source.Partitions {
+			reasons = append(reasons, &source.Partitions[i].Error)
+		}
 	}
 	for _, reason := range reasons {
 		if *reason != "" {

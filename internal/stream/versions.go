@@ -12,6 +12,7 @@ var laterSettings = []struct {
 	{"allow_operations", 2, func(d *Definition) bool { return len(d.AllowOperations) > 0 }},
 	{"ranges", 2, func(d *Definition) bool { return d.Ranges != nil }},
 	{"source.recursive", 2, func(d *Definition) bool { return d.Source != nil && d.Source.Recursive }},
+	{"source.kafka", 2, func(d *Definition) bool { return d.Kafka() != nil }},
 	{"csv.escape", 2, func(d *Definition) bool { return d.CSV.Escape != "" }},
 	{"csv.decimal", 2, func(d *Definition) bool { return d.CSV.Decimal != "" }},
 	{"json.unions", 2, func(d *Definition) bool { return d.JSON.Unions != "" }},
