@@ -74,9 +74,5 @@ func (e *entry) dial(ctx context.Context, address string) (net.Conn, error) {
 	if e.pair != nil {
 		config.Certificates = []tls.Certificate{e.pair.Get()}
 	}
-	conn, err := (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, "tcp", address)
-	if failure, ok := errors.AsType[*net.OpError](err); err == nil || ok && failure.Op == "dial" {
-		return conn, err
-	}
-	return nil, fmt.Errorf("TLS with %s failed; check the credentials' ca, or set tls: false if that port has none: %w", address, err)
+	return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, "tcp", address)
 }

@@ -99,7 +99,7 @@ func (c *Cluster) startKDC(ctx context.Context) error {
 	// Kudu's tool logs in as the servers do, which makes it a superuser.
 	cache := filepath.Join(k.dir, "tool.ccache")
 	c.programs.env = append(c.programs.env, "KRB5_CONFIG="+k.ConfigPath(), "KRB5CCNAME=FILE:"+cache, "KRB5RCACHEDIR="+k.dir)
-	return k.Kinit(ctx, k.servicePrincipal(), k.serviceKeytab(), cache)
+	return k.Kinit(ctx, k.servicePrincipal(), k.ServiceKeytab(), cache)
 }
 
 func (k *KDC) createRealm(ctx context.Context) error {
@@ -146,7 +146,8 @@ func (k *KDC) Kinit(ctx context.Context, principal, keytab, cache string) error 
 
 func (k *KDC) servicePrincipal() string { return k.options.ServiceName + "/127.0.0.1" }
 
-func (k *KDC) serviceKeytab() string { return k.keytabPath(k.servicePrincipal()) }
+// ServiceKeytab returns the keytab of the service on 127.0.0.1.
+func (k *KDC) ServiceKeytab() string { return k.keytabPath(k.servicePrincipal()) }
 
 func (k *KDC) keytabPath(principal string) string {
 	return filepath.Join(k.dir, strings.ReplaceAll(principal, "/", "_")+".keytab")
@@ -172,7 +173,7 @@ func (k *KDC) serverFlags() []string {
 	}
 	return []string{
 		"--rpc_authentication=required", "--rpc_encryption=required", "--rpc_encrypt_loopback_connections",
-		"--keytab_file=" + k.serviceKeytab(), "--principal=" + k.servicePrincipal(),
+		"--keytab_file=" + k.ServiceKeytab(), "--principal=" + k.servicePrincipal(),
 	}
 }
 
