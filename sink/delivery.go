@@ -219,7 +219,10 @@ func (d *delivery) conclude(ctx context.Context, a *attempt, rows *projection) e
 	if d.flush.introduces() {
 		d.reached = append(d.reached, a.tablet)
 	}
-	d.failures = a.appendFailures(d.failures, rows, d.memory)
+	earlier := len(d.failures)
+	if d.failures = a.appendFailures(d.failures, rows, d.memory); d.settings.HasEvents {
+		explainNotFound(d.failures[earlier:])
+	}
 	for _, position := range a.batch.Positions() {
 		d.states[position] = rowJudged
 	}

@@ -41,6 +41,16 @@ func (a *attempt) appendFailures(failures []Failure, rows *projection, memory ti
 	return failures
 }
 
+// explainNotFound is for change events. A whole one is an upsert or ignores a missing row, so only one that lacks a value can fail so.
+func explainNotFound(failures []Failure) {
+	for i := range failures {
+		if failures[i].Code == verdict.CodeNotFound {
+			failures[i].Message += ": the event lacks a large value, or the old value of a column of Kudu's key, so it needs the row to be there. " +
+				"Give the source table REPLICA IDENTITY FULL, delete any old copy of the row from Kudu, and write the row again in the source"
+		}
+	}
+}
+
 // mayHaveMetItself reports whether applying a row twice can cause this failure.
 func mayHaveMetItself(code string, op kudu.Op) bool {
 	return code == verdict.CodeAlreadyPresent || code == verdict.CodeNotFound || code == verdict.CodeImmutableColumn && op == kudu.Upsert

@@ -62,6 +62,7 @@ type Settings struct {
 	WaitForTablet bool   // a row outside every range partition waits, instead of failing
 	Operation     string // that of most rows
 	Ranges        ranges.Rule
+	HasEvents     bool // its records are change events
 }
 
 // Failure is the verdict of a row that was not written, or cannot be confirmed.
