@@ -64,6 +64,7 @@ func (r *run) envelopedRecord(ctx context.Context) error {
 	default:
 		r.readRow(r.frame, e.after, "a record must be an object with a field for each column")
 		r.frame.Build(r.op)
+		e.explainProblem(r.frame)
 	}
 	return r.deliver(ctx, r.frame)
 }
@@ -138,6 +139,9 @@ func (r *run) readRow(frame *mapping.Frame, row []byte, ifNotARow string) {
 			} else if v.Kind == value.Unusable && node.IsParent() {
 				frame.Refuse(verdict.CodeInvalidValue, "", string(v.Bytes))
 			}
+			if field.change.why != "" {
+				refuseChanged(frame, &v, field, name)
+			}
 			frame.Put(node, &v)
 		}
 	}
@@ -145,7 +149,7 @@ func (r *run) readRow(frame *mapping.Frame, row []byte, ifNotARow string) {
 
 // withSchema makes the source of a record that came in Avro what Connect's JSON converter would have written.
 func (e *envelope) withSchema(payload []byte) []byte {
-	if e.avroSchema == nil {
+	if payload = e.withKey(payload); e.avroSchema == nil {
 		return payload
 	}
 	return bytes.Join([][]byte{[]byte(`{"schema":`), e.avroSchema, []byte(`,"payload":`), payload, []byte("}")}, nil)

@@ -19,6 +19,7 @@ type connectType struct {
 	Items      *connectType      `json:"items,omitempty"`
 	Values     *connectType      `json:"values,omitempty"`
 	Parameters map[string]string `json:"parameters,omitempty"`
+	Default    json.RawMessage   `json:"default,omitempty"`
 }
 
 // spelling is how a value differs from the plain JSON of what it means.
@@ -39,12 +40,14 @@ const (
 
 // connectField is what a schema says about a value.
 type connectField struct {
-	spelling spelling
-	logical  value.Logical
-	column   kudu.Column // Type 0: go by the value
-	bits     int
-	fields   connectSchema // of a struct
-	each     *connectField // of an array or map
+	spelling  spelling
+	logical   value.Logical
+	column    kudu.Column // Type 0: go by the value
+	bits      int
+	isDecimal bool          // even if its column is text, for want of a precision
+	fields    connectSchema // of a struct
+	each      *connectField // of an array or map
+	change    sourceChange
 }
 
 // connectSchema describes the fields of a row or struct.
@@ -67,6 +70,12 @@ const (
 	avroStringName  = "avro.String"
 	avroInstantName = "avro.Timestamp"
 )
+
+// sourceColumn begins the parameters that Debezium adds under datatype.propagate.source.type. Under
+// decimal.handling.mode=string, nothing else tells a decimal from text.
+const sourceColumn = "__debezium.source.column."
+
+var decimalTypes = []string{"NUMERIC", "DECIMAL", "DECIMAL UNSIGNED", "DECIMAL UNSIGNED ZEROFILL"}
 
 var connectColumns = map[string]kudu.Type{
 	"boolean": kudu.Bool, "int8": kudu.Int8, "int16": kudu.Int16, "int32": kudu.Int32, "int64": kudu.Int64,
@@ -101,17 +110,9 @@ func (d *Decoder) connectSchemaFor(text []byte) connectSchema {
 	if found {
 		return types
 	}
-	var root connectType
-	if json.Unmarshal(text, &root) != nil {
-		root = connectType{}
-	}
-	if !d.debezium {
-		types = d.describe(&root).fields
-	}
-	for _, image := range root.Fields {
-		if d.debezium && isImage(image.Field) && len(image.Fields) > 0 {
-			types = d.describe(&image).fields
-		}
+	row := d.rowSchema(text)
+	if types = d.describe(row).fields; types != nil {
+		d.compareWithTable(row, types)
 	}
 	d.connectSchemas.put(text, types, len(text))
 	return types
@@ -144,6 +145,11 @@ func (d *Decoder) describePlain(t *connectType) *connectField {
 	field := &connectField{column: kudu.Column{Type: connectColumns[t.Type]}}
 	if t.Type == "bytes" {
 		field.spelling = base64Bytes
+	}
+	if t.Type == "string" && slices.Contains(decimalTypes, t.Parameters[sourceColumn+"type"]) {
+		precision, _ := strconv.Atoi(t.Parameters[sourceColumn+"length"])
+		scale, _ := strconv.ParseInt(t.Parameters[sourceColumn+"scale"], 10, 32)
+		field.column, field.isDecimal = value.Logical{Kind: value.Decimal, Precision: precision, Scale: int32(scale)}.Column(), true
 	}
 	note := func(member *connectType) *connectField {
 		described := d.describe(member)
@@ -208,6 +214,7 @@ func (a *avroAsConnect) of(t *avro.Type, depth int) connectType {
 		return connectType{}
 	}
 	c := connectType{Type: connectTypeOfAvro[t.Kind], Name: t.ConnectName, Parameters: t.ConnectParameters}
+	c.Default = t.ConnectDefault
 	switch t.Kind {
 	case avro.Record:
 		c.Name = t.Name

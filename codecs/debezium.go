@@ -19,10 +19,15 @@ import (
 // event holds the parts of a change event, each as it is written.
 type event struct {
 	schema, op, before, after, source []byte
+	key                               []byte // not Debezium's own member: examples/debezium adds it
 	tombstone                         bool
 
 	table [3][]byte // its database, schema and name, where the source gives them
 	signs signs
+
+	keyFields  []string // of its table, if they are known
+	keyFit     mapping.KeyFit
+	keyChanged bool
 }
 
 // signs are members that tell the kinds of event which have no op.
@@ -66,6 +71,8 @@ func (e *envelope) readEvent(in *jsonscan.Scanner, mayWrap bool) {
 			e.before = in.Raw()
 		case string(name) == "after":
 			e.after = in.Raw()
+		case string(name) == "key":
+			e.key = in.Raw()
 		case string(name) == originField:
 			in.Value()
 		default:
@@ -102,6 +109,9 @@ func (e *envelope) readSource(in *jsonscan.Scanner) {
 func (r *run) changeEvent(ctx context.Context) error {
 	e, frame := &r.envelope, r.frame
 	op := r.op
+	if err := r.readKey(ctx); err != nil {
+		return err
+	}
 	switch string(e.op) {
 	case `"c"`, `"r"`:
 		r.readImage(frame, "after", e.after)
@@ -110,7 +120,8 @@ func (r *run) changeEvent(ctx context.Context) error {
 		return r.update(ctx)
 	case `"d"`:
 		r.readImage(frame, "before", e.before)
-		op, frame.IsGone = kudu.DeleteIgnore, true
+		op = kudu.DeleteIgnore
+		frame.MarkGone(e.keyFit, e.keyFields)
 	case `"m"`: // a message that an application wrote into the log
 		frame.Skip = true
 	case `"t"`:
@@ -123,7 +134,10 @@ func (r *run) changeEvent(ctx context.Context) error {
 	default:
 		frame.Refuse(verdict.CodeInvalidOperation, "", fmt.Sprintf("the op %s is not c, r, u or d", badbody.Quote(bytes.Trim(e.op, `"`))))
 	}
-	frame.Build(op)
+	if frame.Build(op); op == kudu.DeleteIgnore || frame.IsNew {
+		e.explainProblem(frame)
+		r.checkKey()
+	}
 	r.checkSourceTable()
 	return r.deliver(ctx, frame)
 }
@@ -167,13 +181,16 @@ func (r *run) update(ctx context.Context) error {
 	e.oldKey.Reset()
 	if hasPrefix(e.before, "{") {
 		r.readImage(e.oldKey, "before", e.before)
+		e.oldKey.MarkGone(e.keyFit, e.keyFields)
 		e.oldKey.Build(kudu.DeleteIgnore)
 	}
 	r.readImage(frame, "after", e.after)
-	frame.Build(kudu.Upsert)
+	frame.Build(r.updateOperation())
+	e.explainProblem(frame)
+	r.checkKey()
 	r.checkSourceTable()
 	// A row that `where` leaves out under its new key must still leave its old one.
-	if e.oldKey.Row == nil || frame.Row == nil && !frame.Skip || frame.HasKeyOf(e.oldKey) || !r.takesSourceTable() {
+	if e.oldKey.Row == nil || frame.Row == nil && !frame.Skip || frame.HasKeyOf(e.oldKey) || e.keyChanged || !r.takesSourceTable() {
 		return r.deliver(ctx, frame)
 	}
 	if frame.RefuseIfWithheld(); frame.Problem.Code != "" && !frame.Skip {

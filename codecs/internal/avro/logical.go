@@ -1,6 +1,8 @@
 package avro
 
 import (
+	"encoding/json"
+	"math"
 	"strconv"
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/value"
@@ -28,6 +30,7 @@ var logicalTypes = map[annotation]value.Logical{
 func (t *Type) annotate(o object) {
 	name := o.text("logicalType")
 	t.ConnectName = o.text("connect.name")
+	t.ConnectDefault = connectDefault(t.Kind, o["connect.default"])
 	parameters, _ := o["connect.parameters"].(map[string]any)
 	for name := range parameters {
 		if t.ConnectParameters == nil {
@@ -58,6 +61,22 @@ func (t *Type) annotate(o object) {
 			t.Logical = value.Logical{Kind: value.Decimal, Scale: int32(scale)}
 		}
 	}
+}
+
+func connectDefault(kind Kind, given any) []byte {
+	if text, isText := given.(string); isText && (kind == Bytes || kind == Fixed) {
+		data := []byte{}
+		for _, r := range text { // Avro writes each byte as one character
+			data = append(data, byte(r))
+		}
+		given = data
+	}
+	spelled, err := json.Marshal(given)
+	number, _ := given.(float64) // as which a long past 53 bits has lost digits
+	if given == nil || err != nil || kind == Long && math.Abs(number) >= 1<<53 {
+		return nil
+	}
+	return spelled
 }
 
 // Column returns a nameless column that holds every value of the type. Its Type is 0 if that is only null.

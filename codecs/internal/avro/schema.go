@@ -60,6 +60,7 @@ type Type struct {
 	// What Kafka Connect's converter says of a scalar.
 	ConnectName       string
 	ConnectParameters map[string]string
+	ConnectDefault    []byte // as Connect's JSON converter would write it, or nil
 
 	ownScale bool // a big-decimal, each value of which carries its scale
 }

@@ -86,23 +86,3 @@ func (f *Frame) RefuseIfWithheld() {
 			"have the source log whole rows (REPLICA IDENTITY FULL), and write the row again there")
 	}
 }
-
-// judgeDelete chooses the operation for the row before a delete. Where Kudu's key is wider than the source's, a row that
-// the source logged only by its own key has null or zero in the other columns, and so names no row of Kudu's.
-func (f *Frame) judgeDelete() {
-	keys := f.layout.table.KeyCount()
-	if keys < 2 || !f.hasOnlyKey() {
-		return
-	}
-	for col := range keys {
-		v, t := &f.Slots[col], f.layout.columns[col].Type
-		switch {
-		case col == f.layout.sequence || !isZero(v):
-		case v.Kind <= value.Null || t == kudu.Date || t == kudu.Timestamp:
-			f.refuseColumn(verdict.CodeMissingColumn, col, "the delete has no value for this column of the key, since the source logged only its own key; "+
-				"give the source table REPLICA IDENTITY FULL, and delete this row by hand")
-		default:
-			f.Op = kudu.Delete // 0 may be the real value. If it is not, Kudu finds no row, and says so
-		}
-	}
-}
