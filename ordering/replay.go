@@ -14,7 +14,20 @@ const clockSkew = time.Minute
 
 // appendReplayed queues each record whose letter no other replay has taken, and that would undo no later write.
 func (s *Stream) appendReplayed(b *batch, part *journal.Part) {
-	pending, packed := s.pendingWrites(), part.Records
+	pending := s.pendingWrites()
+	s.eachClaim(b, part, func(claim *journal.Claim, unit *rows, last *journal.Record) {
+		if code := s.judge(claim, part.Claims.LastDelete, unit.count, last, pending); code != "" {
+			s.skipReplayed(b, claim.Index, code)
+		} else {
+			s.replay(claim, unit, last)
+		}
+	})
+	s.endUnit()
+}
+
+// eachClaim visits each letter of a replay with its rows, and the last record of those.
+func (s *Stream) eachClaim(b *batch, part *journal.Part, visit func(claim *journal.Claim, unit *rows, last *journal.Record)) {
+	packed := part.Records
 	var record journal.Record
 	for i := range part.Claims.Letters {
 		claim, unit := &part.Claims.Letters[i], s.noRows(b)
@@ -25,49 +38,58 @@ func (s *Stream) appendReplayed(b *batch, part *journal.Part) {
 			unit.include(&record)
 		}
 		if unit.records = start[:len(start)-len(packed)]; unit.count > 0 {
-			s.replay(claim, part.Claims.LastDelete, &unit, &record, pending)
+			visit(claim, &unit, &record)
 		}
 	}
-	s.endUnit()
 }
 
-// replay decides on one letter. last is the last record of its unit.
-func (s *Stream) replay(claim *journal.Claim, lastDelete int64, unit *rows, last *journal.Record, pending latestWrites) {
+// judge returns the code that a letter is left out with, or else notes its write in pending. It changes no state.
+func (s *Stream) judge(claim *journal.Claim, lastDelete int64, rowCount int, last *journal.Record, pending latestWrites) string {
 	h := &s.history
 	if _, claimed := h.claimed[claim.LetterID]; claimed {
-		s.skipReplayed(unit, claim.Index, journal.CodeClaimed)
-		return
+		return journal.CodeClaimed
 	}
 	if last.Is(unwritable) {
-		set(&h.claimed, claim.LetterID, false)
-		s.move(unit, received, skipped)
-		return
+		return ""
 	}
-	w, key := h.watched[claim.LetterID], h.reader.hash(s.table, last.Payload)
-	known := w != nil
-	if !known {
-		w = &watch{since: claim.WallMicros}
-	}
+	w, key := h.watchOf(claim), h.reader.hash(s.table, last.Payload)
 	seen := key != noKey && key == w.key
 	switch op := kudu.Row(last.Payload).Op(); {
 	case claim.Always:
 	case seen && (w.age.before(h.keys[key].written) || w.age.before(pending[key])):
-		s.skipReplayed(unit, claim.Index, journal.CodeSuperseded)
-		return
-	case seen && claim.Provable && unit.count == 1:
+		return journal.CodeSuperseded
+	case seen && claim.Provable && rowCount == 1:
 	// Kudu refuses an insert whose row exists, so an insert can only undo a delete.
 	case (op == kudu.Insert || op == kudu.InsertIgnore) && !deletedSince(max(lastDelete, h.lastDelete), w.since):
 	default:
-		s.skipReplayed(unit, claim.Index, journal.CodeSuperseded)
+		return journal.CodeSuperseded
+	}
+	pending.raise(key, w.age)
+	return ""
+}
+
+// watchOf gives a letter that is not watched a watch without a key.
+func (h *history) watchOf(claim *journal.Claim) *watch {
+	if w := h.watched[claim.LetterID]; w != nil {
+		return w
+	}
+	return &watch{since: claim.WallMicros}
+}
+
+// replay takes one letter.
+func (s *Stream) replay(claim *journal.Claim, unit *rows, last *journal.Record) {
+	h := &s.history
+	set(&h.claimed, claim.LetterID, false)
+	if last.Is(unwritable) {
+		s.move(unit, received, skipped)
 		return
 	}
-	if known {
+	w := h.watchOf(claim)
+	if h.watched[claim.LetterID] != nil {
 		h.unlist(w)
 	}
 	s.enqueue(unit, received)
-	set(&h.claimed, claim.LetterID, false)
 	set(&h.replayed, s.queue.end(), w)
-	pending.raise(key, w.age)
 }
 
 func deletedSince(lastDelete, since int64) bool {
@@ -75,12 +97,15 @@ func deletedSince(lastDelete, since int64) bool {
 }
 
 // skipReplayed leaves the letter where it is, and says why in the receipt.
-func (s *Stream) skipReplayed(unit *rows, index int, code string) {
-	b := unit.batch
+func (s *Stream) skipReplayed(b *batch, index int, code string) {
 	// The stream's totals counted the record when it failed, and nothing has become of it since.
 	b.Counts.Received, b.Counts.Skipped = b.Counts.Received+1, b.Counts.Skipped+1
-	b.Errors = append(b.Errors, journal.RecordError{Index: index, Reason: verdict.Reason{Code: code}})
+	b.Errors = append(b.Errors, leftOut(index, code))
 	s.batches.grow(b, errorOverhead)
+}
+
+func leftOut(index int, code string) journal.RecordError {
+	return journal.RecordError{Index: index, Reason: verdict.Reason{Code: code}}
 }
 
 // latestWrites gives the zero age for a key that it lacks, and nothing is before that.

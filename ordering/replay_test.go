@@ -139,10 +139,15 @@ func (r *replayer) replay(ids ...journal.LetterID) []string {
 		part.Records = (&journal.Record{Index: i, Payload: r.encode(r.letters[id])}).Append(part.Records)
 		part.Claims.Letters = append(part.Claims.Letters, journal.Claim{LetterID: id, Index: i, Provable: true})
 	}
+	part.Generation = 1
+	before := snapshotOf(r.m)
+	forecast, forecastErr := r.stream().Forecast(part)
+	equal(r.t, "the state after a forecast", snapshotOf(r.m), before)
 	receipt, err := r.append(part)
-	if err != nil {
+	if err = errors.Join(err, forecastErr); err != nil {
 		r.t.Fatal(err)
 	}
+	equal(r.t, "the forecast", fmt.Sprint(forecast), fmt.Sprint(receipt.Errors))
 	codes := make([]string, len(ids))
 	for _, skipped := range receipt.Errors {
 		codes[skipped.Index] = skipped.Code

@@ -29,6 +29,7 @@ const (
 	kindHistory
 	kindRelease
 	kindForget
+	kindForecast
 )
 
 // Wait says how long, and for what, an answer may be held.

@@ -53,6 +53,8 @@ func (o *owner) answer(ctx context.Context, q *call) (r reply, err error) {
 	case q.kind == kindRoom && q.part != nil:
 		err = o.promiseRoom(ctx, q.stream, q.part)
 		trusted = err == nil
+	case q.kind == kindForecast && q.part != nil && q.part.Claims != nil:
+		r.receipt, err = o.forecast(q.stream, q.part)
 	case q.kind == kindReceipt:
 		r.receipt = o.receipt(ctx, q.stream, q.batch, q.wait)
 		trusted = r.receipt != nil
