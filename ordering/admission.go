@@ -28,6 +28,8 @@ func (s *Stream) Admit(part *journal.Part, pending int64) (repeat bool, err erro
 	switch {
 	case s.queuedBytes()+pending >= s.queueLimit(): // Kudu empties the queue, so a refusal always ends
 		return false, s.fullQueue()
+	case part.Origin != nil && s.queuedBytes()+pending >= readAheadBytes:
+		return false, errReadAhead
 	case s.receiptBytes() >= bookkeeping:
 		used, limit, err = s.receiptBytes(), bookkeeping, full(receiptsName, bookkeeping)
 	case s.groupBytes >= bookkeeping && s.StartsGroup(part):
@@ -84,7 +86,7 @@ func (s *Stream) Largest() (what string, bytes int64) {
 	}{
 		{queueName, s.queue.bytes - s.queue.spilled.bytes}, {lettersName, s.letters.bytes - s.letters.spilled.bytes},
 		{roomName, s.room.bytes}, {receiptsName, s.receiptBytes()},
-		{s.groupsName(), s.groupBytes}, {"the keys of its dead letters", s.history.bytes()},
+		{s.groupsName(), s.groupBytes}, {"the keys of its dead letters", s.history.bytes()}, {"its offsets in Kafka", s.bookmarks.bytes},
 	} {
 		if use.bytes >= bytes {
 			what, bytes = use.what, use.bytes

@@ -59,7 +59,7 @@ func (b *batch) layout(c *journal.Codec) {
 }
 
 func (m *batches) open(part *journal.Part) *batch {
-	b := &batch{id: part.Batch, digest: part.Digest, detailed: part.Detailed, answered: part.Cursor != 0}
+	b := &batch{id: part.Batch, digest: part.Digest, detailed: part.Detailed, answered: part.FromSource()}
 	b.Total = part.Total
 	m.byID[b.id] = b
 	m.grow(b, batchOverhead+len(b.id))

@@ -106,8 +106,8 @@ func TestABadSnapshotIsRefusedAndChangesNothing(t *testing.T) {
 			t.Fatalf("%d of %d bytes were taken for a snapshot", size, len(whole))
 		}
 	}
-	err := m.Restore(append([]byte{4 << 1}, whole[1:]...))
-	if err == nil || !strings.Contains(err.Error(), "snapshot has format version 4") {
+	err := m.Restore(append([]byte{5 << 1}, whole[1:]...))
+	if err == nil || !strings.Contains(err.Error(), "snapshot has format version 5") {
 		t.Errorf("an unknown version: %v", err)
 	}
 	equal(t, "the state", snapshotOf(m), whole)

@@ -81,7 +81,7 @@ func (m *Machine) configure(name string, settings *journal.Configure, definition
 }
 
 func (m *Machine) open(name string) *Stream {
-	s := &Stream{name: name, slot: len(m.dues), files: m.files, now: m.now, batches: batches{byID: map[string]*batch{}}}
+	s := &Stream{name: name, slot: len(m.dues), files: m.files, others: m.streams, now: m.now, batches: batches{byID: map[string]*batch{}}}
 	m.streams[name], m.dues = s, append(m.dues, due{stream: s})
 	return s
 }
@@ -107,6 +107,9 @@ func (m *Machine) apply(command *journal.Command) (outcome journal.Outcome) {
 	case command.Close:
 		m.close(s)
 	case command.Append != nil:
+		if origin := command.Append.Origin; origin != nil && m.streams[origin.Stream] != nil {
+			m.touch(m.streams[origin.Stream]) // it has the bookmark
+		}
 		outcome.Err = s.append(command.Append)
 		s.endCommand()
 	case command.Force:
@@ -131,6 +134,8 @@ func (m *Machine) apply(command *journal.Command) (outcome journal.Outcome) {
 		outcome.Count = s.forgetCounters(command.Forget)
 	case command.Spill != nil:
 		s.spill(command.Spill)
+	case command.Move != nil:
+		outcome.Bookmark, outcome.Err = s.moveBookmark(command.Move)
 	default:
 		s.renew(command.Renew, command.Hold)
 	}

@@ -79,7 +79,9 @@ func (h *history) watchOf(claim *journal.Claim) *watch {
 // replay takes one letter.
 func (s *Stream) replay(claim *journal.Claim, unit *rows, last *journal.Record) {
 	h := &s.history
-	set(&h.claimed, claim.LetterID, false)
+	if set(&h.claimed, claim.LetterID, false); s.now.version >= 4 {
+		s.replayed++
+	}
 	if last.Is(unwritable) {
 		s.move(unit, received, skipped)
 		return

@@ -43,6 +43,7 @@ type player struct {
 	m                *Machine
 	restarts, manual bool
 	crowded          bool
+	version          int
 	settings         journal.Configure
 	clock            time.Duration
 	requests         int
@@ -90,7 +91,7 @@ func (p *player) say(format string, values ...any) {
 
 func (p *player) apply(commands ...journal.Command) {
 	entry := entryOf(p.clock, commands)
-	entry.Crowded = p.crowded
+	entry.Crowded, entry.Version = p.crowded, p.version
 	p.log = append(p.log, entry.Encode())
 	for _, outcome := range apply(p.t, p.m, p.log[len(p.log)-1]) {
 		if outcome.Err != nil {
@@ -157,6 +158,8 @@ func (p *player) do(verb string, words []string) {
 		if p.apply(journal.Command{Cut: &journal.Cut{Letters: true, Writer: 7}}); !o.has("open") {
 			p.writeLetters()
 		}
+	case "turn", "progress", "bookmark":
+		p.bookmark(verb, o)
 	case "force":
 		p.apply(journal.Command{Force: true})
 	case "close":
@@ -218,6 +221,9 @@ func (p *player) send(words []string, o options) {
 				part.Total++
 			}
 		}
+	}
+	if o.has("turn") {
+		part.Origin = originOf(o)
 	}
 	if s := p.stream(); s != nil && !o.has("admitted") {
 		repeat, err := s.Admit(&part, int64(o.number("pending", 0)))

@@ -92,6 +92,10 @@ func (n *snapshot) stream() {
 	if c.Has(3) {
 		n.pages()
 	}
+	if c.Has(4) {
+		journal.Int(c, &s.replayed)
+		n.bookmarks()
+	}
 	if c.Reading() {
 		s.measure()
 	}

@@ -15,8 +15,9 @@ import (
 type Stream struct {
 	name    string
 	files   *files
-	slot    int  // among the machine's dues
-	changed bool // by the last entry
+	others  map[string]*Stream // all of the machine's
+	slot    int                // among the machine's dues
+	changed bool               // by the last entry
 
 	settings   journal.Configure
 	definition *stream.Definition
@@ -26,6 +27,8 @@ type Stream struct {
 	halted string
 	cursor uint64
 	totals verdict.Counts
+	// replayed counts the letters that replays have taken, since version 4. totals has each of them again.
+	replayed int
 
 	batches    batches
 	room       room
@@ -34,6 +37,7 @@ type Stream struct {
 	queue      queue
 	letters    letters
 	history    history
+	bookmarks  bookmarks
 }
 
 func readDefinition(settings *journal.Configure) (*stream.Definition, error) {
@@ -92,13 +96,18 @@ func (s *Stream) RenewEvery() time.Duration { return time.Duration(s.definition.
 
 // known reports whether the part was accepted before, or why it cannot be now.
 func (s *Stream) known(part *journal.Part) (bool, error) {
+	if part.Origin != nil {
+		if known, err := s.knownOrigin(part.Origin); known || err != nil {
+			return known, err
+		}
+	}
 	earlier := s.find(part.Batch)
 	switch {
 	case s.files.err != nil:
 		return false, s.files.err
 	case part.Cursor != 0 && part.Cursor <= s.cursor:
 		return true, nil
-	case earlier != nil && earlier.digest != part.Digest:
+	case earlier != nil && (earlier.digest != part.Digest || part.Origin != nil):
 		return false, journal.ErrKeyReused
 	case earlier != nil:
 		return true, nil
@@ -119,7 +128,9 @@ func (s *Stream) append(part *journal.Part) error {
 	if known, err := s.known(part); known || err != nil {
 		return err
 	}
-	s.cursor = max(s.cursor, part.Cursor)
+	if s.cursor = max(s.cursor, part.Cursor); part.Origin != nil {
+		s.noteOrigin(part.Origin)
+	}
 	b := s.batches.open(part)
 	if part.Deletes {
 		s.history.lastDelete = s.now.wallMicros
@@ -129,6 +140,8 @@ func (s *Stream) append(part *journal.Part) error {
 		s.appendReplayed(b, part)
 	case s.definition.EnforceOrder == nil || part.Replay:
 		s.appendPlain(b, part.Records)
+	case part.WholeRequest && part.Origin != nil:
+		s.appendMessageUnits(b, part)
 	case part.WholeRequest:
 		s.appendRequestUnits(b, part.Records)
 	default:
@@ -189,7 +202,7 @@ func (s *Stream) Settings() (*journal.Configure, *stream.Definition) {
 
 // Bytes returns about how much memory the stream holds.
 func (s *Stream) Bytes() int64 {
-	return s.queuedBytes() - s.spilledBytes() + s.room.bytes + s.groupBytes + s.receiptBytes() + s.history.bytes()
+	return s.queuedBytes() - s.spilledBytes() + s.room.bytes + s.groupBytes + s.receiptBytes() + s.history.bytes() + s.bookmarks.bytes
 }
 
 // receiptBytes is the memory of the receipts, and of what finds those on disk.

@@ -30,6 +30,8 @@ const (
 	kindRelease
 	kindForget
 	kindForecast
+	kindMove
+	kindKafkaReport
 )
 
 // Wait says how long, and for what, an answer may be held.
@@ -61,6 +63,7 @@ type adminCall struct {
 	Forced  forced             `json:",omitzero"`
 	Letters []journal.LetterID `json:",omitempty"`
 	Forget  *journal.Forget    `json:",omitempty"`
+	Move    *journal.Move      `json:",omitempty"`
 }
 
 type adminReply struct {
@@ -70,6 +73,10 @@ type adminReply struct {
 	Flushed api.Flushed             `json:",omitzero"`
 	History History                 `json:",omitzero"`
 	Count   int                     `json:",omitempty"`
+
+	Bookmark journal.Bookmark       `json:",omitzero"`
+	Fenced   bool                   `json:",omitempty"`
+	Kafka    map[uint64]KafkaReport `json:",omitempty"`
 }
 
 // forced names the rows of a requested flush, by their places in the queue.
@@ -112,6 +119,7 @@ type reply struct {
 // refusals keep their identity across nodes. Add new ones at the end.
 var refusals = []error{
 	journal.ErrStale, journal.ErrFull, journal.ErrClosing, journal.ErrKeyReused, journal.ErrNoGroup, journal.ErrConflict,
+	journal.ErrFenced,
 }
 
 type refusal struct {
@@ -137,6 +145,10 @@ func (r *reply) err() error {
 }
 
 func (q *call) layout(c *journal.Codec) {
+	// Only a cluster of version 2 has Kafka sources, and only their parts need more than that number.
+	if !c.Reading() && q.part != nil && q.part.Origin != nil {
+		q.version = 4
+	}
 	c.Version("a call between nodes", &q.version)
 	journal.Int(c, &q.kind)
 	c.String(&q.stream)

@@ -48,6 +48,14 @@ func TestACallArrivesWholeOrNotAtAll(t *testing.T) {
 	}
 }
 
+func TestAPartKeepsItsOriginAcrossNodes(t *testing.T) {
+	sent, got := fullCall(), new(call)
+	sent.version, sent.part.Origin = 2, &journal.Origin{Turn: journal.Turn{Stream: "orders", Number: 3}, Slots: []byte{2}}
+	if err := decode(encode(sent.layout), got.layout); err != nil || !reflect.DeepEqual(got.part, sent.part) {
+		t.Errorf("got %+v, %v", got.part, err)
+	}
+}
+
 func TestARefusalKeepsItsCauseAndWordsAcrossNodes(t *testing.T) {
 	for _, cause := range refusals {
 		refused := fmt.Errorf("%w: with a reason", cause)

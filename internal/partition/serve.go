@@ -101,6 +101,8 @@ func (o *owner) administer(ctx context.Context, q *call, r *adminReply) (err err
 	case kindForget:
 		outcome, err = o.submit(ctx, journal.Command{Stream: q.stream, Forget: q.admin.Forget})
 		r.Count = outcome.Count
+	case kindMove:
+		err = o.move(ctx, q, r)
 	default:
 		err = unknownCall(q)
 	}

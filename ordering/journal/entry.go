@@ -61,6 +61,9 @@ type Command struct {
 	Spill *Spill
 	// Hold goes with Renew. The other partition has unfinished batches of up to this age that it does not name.
 	Hold time.Duration
+
+	// Since version 4:
+	Move *Move
 }
 
 // Spill says what leaves a stream's memory for the disk.
@@ -112,7 +115,13 @@ type Part struct {
 	// Since version 2:
 	Deletes bool    // some row is a delete
 	Claims  *Claims // of a replay
+
+	// Since version 4:
+	Origin *Origin // of a part from Kafka
 }
+
+// FromSource reports whether the gateway itself fetched the records, so that no producer will send them again.
+func (p *Part) FromSource() bool { return p.Cursor != 0 || p.Origin != nil }
 
 // LetterID names a dead letter on its partition. Serials begin again with a stream that is made again.
 type LetterID struct {

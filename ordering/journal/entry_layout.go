@@ -15,6 +15,9 @@ func (e *Entry) Append(buffer []byte) []byte {
 		size += 128
 		if part := e.Commands[i].Append; part != nil {
 			size += len(part.Records) + 32*len(part.Answered)
+			if part.Origin != nil {
+				size += 512 + len(part.Origin.Slots)
+			}
 		}
 	}
 	c := NewWriter(slices.Grow(buffer, size))
@@ -59,6 +62,9 @@ func (e *Entry) layout(c *Codec) {
 			Optional(c, &command.Spill, func(spill *Spill) { spill.layout(c) })
 			Int(c, &command.Hold)
 		}
+		if c.Has(4) {
+			Optional(c, &command.Move, func(move *Move) { move.layout(c) })
+		}
 	})
 }
 
@@ -100,6 +106,9 @@ func (p *Part) Layout(c *Codec) {
 	if c.Has(2) {
 		c.Bool(&p.Deletes)
 		Optional(c, &p.Claims, func(claims *Claims) { claims.layout(c) })
+	}
+	if c.Has(4) {
+		Optional(c, &p.Origin, func(origin *Origin) { origin.layout(c) })
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -113,6 +114,37 @@ func TestAVersion2EntryOpensWhole(t *testing.T) {
 	}
 }
 
+func TestAVersion4EntryOpensWhole(t *testing.T) {
+	const file = "testdata/entry-v4.bin"
+	want := goldenEntry()
+	turn := Turn{Stream: "s", Incarnation: math.MaxUint64, TopicPartition: TopicPartition{"t", 1}, Number: 2}
+	progress := Progress{Seek: 3, TopicID: "ab", Position: Position{4, -1}, Stop: "why"}
+	slots := []Slot{{Offset: 1 << 40}, {Offset: 1 << 40, Number: 2}, {Offset: 1<<40 + 1, Number: -1}}
+	var packed []byte
+	var before int64
+	for _, slot := range slots {
+		packed, before = slot.Append(packed, before), slot.Offset
+	}
+	want.Version, want.Disk = 4, DiskTight
+	want.Commands = append(want.Commands,
+		Command{Stream: "o", Append: &Part{Records: []byte{}, Origin: &Origin{Turn: turn, From: progress, To: Position{5, 6}, Slots: packed}}},
+		Command{Stream: "p", Move: &Move{Turn: turn}},
+		Command{Stream: "q", Move: &Move{Turn: turn, Progress: &progress}},
+	)
+	if *update {
+		if err := os.WriteFile(file, want.Encode(), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	stored, _ := os.ReadFile(file)
+	if entry, err := Decode(stored); err != nil || !reflect.DeepEqual(entry, want) || !bytes.Equal(want.Encode(), stored) {
+		t.Fatalf("got %+v, %v", entry, err)
+	}
+	if got := slices.Collect(Slots(packed)); !slices.Equal(got, slots) {
+		t.Errorf("got the slots %v", got)
+	}
+}
+
 func TestTheKeyOfAnInvalidRecordIsHiddenFromVersion1(t *testing.T) {
 	payload := InvalidPayload(&goldenFault, []byte("key"))
 	var old Fault
@@ -124,8 +156,8 @@ func TestTheKeyOfAnInvalidRecordIsHiddenFromVersion1(t *testing.T) {
 
 func TestAnUnknownVersionIsRefusedByName(t *testing.T) {
 	stored := goldenEntry().Encode()
-	stored[0] = 4 << 1
-	if _, err := Decode(stored); err == nil || !strings.Contains(err.Error(), "a log entry has format version 4") {
+	stored[0] = 5 << 1
+	if _, err := Decode(stored); err == nil || !strings.Contains(err.Error(), "a log entry has format version 5") {
 		t.Errorf("got %v", err)
 	}
 }

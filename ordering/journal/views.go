@@ -84,4 +84,6 @@ type Outcome struct {
 	Err   error
 	Group stream.GroupState // after Adjust
 	Count int               // after Forget
+	// Bookmark is set after Move. It must not be modified.
+	Bookmark *Bookmark
 }
