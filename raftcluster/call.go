@@ -163,6 +163,8 @@ func (n *Node) handle(ctx context.Context, request transport.Request) ([]byte, e
 		return json.Marshal(n.makeReport())
 	case transport.MethodExamine:
 		return json.Marshal(n.examine(ctx))
+	case transport.MethodSurvey:
+		return n.answerSurvey(request.Body)
 	default:
 		if replica := s.replica.Load(); replica != nil {
 			return replica.Handle(request)

@@ -48,7 +48,7 @@ func (n *Node) Doctor(ctx context.Context) []api.Finding {
 	}
 	own := n.examine(ctx)
 	asking.Wait()
-	return tidy(slices.Concat(n.leaderFindings(v), own, slices.Concat(reports...)))
+	return tidy(slices.Concat(n.leaderFindings(v), v.versionFindings(), own, slices.Concat(reports...)))
 }
 
 // viewAfterElections keeps the doctor from raising an alarm over an ordinary hand-over or failover.

@@ -207,6 +207,15 @@ func unsureReplicas(names, missing []string, survivor, dataDir string) api.Findi
 	}
 }
 
+func oldVersion(used, highest int, behind []string) api.Finding {
+	return api.Finding{
+		Code: api.FindingOldVersion, Severity: api.SeverityWarning,
+		Problem: fmt.Sprintf("An upgrade is unfinished. The cluster uses format version %d, and does without all that needs version %d, because of %s.",
+			used, highest, strings.Join(behind, ", ")),
+		Remedy: "Restart those nodes with the new program, one at a time. If one is gone for good, run `gateway cluster remove NODE`.",
+	}
+}
+
 func lowDisk(shortage Shortage) api.Finding {
 	finding := api.Finding{
 		Code: api.FindingLowDisk, Severity: api.SeverityError, Node: shortage.node,

@@ -43,6 +43,7 @@ type Node struct {
 	stopping atomic.Bool
 	caughtUp atomic.Bool
 	reports  atomic.Uint64 // how many this node has made
+	surveyed atomic.Pointer[func(question []byte) ([]byte, error)]
 
 	saving sync.Mutex // held from a change of the record until it is on disk
 

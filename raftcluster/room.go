@@ -51,6 +51,9 @@ type Shortage struct {
 	disk  api.Disk
 }
 
+// State is the level, as the API names it.
+func (s Shortage) State() string { return diskStates[s.Level] }
+
 // String gives the cause.
 func (s Shortage) String() string {
 	if s.disk.UsedBytes >= s.disk.LimitBytes/4*3 {
@@ -87,6 +90,16 @@ func (n *Node) Shortage(partition int) Shortage {
 		return *other
 	}
 	return own
+}
+
+// WorstShortage is that of the partition with the least room.
+func (n *Node) WorstShortage() (worst Shortage) {
+	for partition := range n.Partitions() {
+		if shortage := n.Shortage(partition); shortage.Level > worst.Level {
+			worst = shortage
+		}
+	}
+	return worst
 }
 
 func (n *Node) ownShortage() Shortage {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/raftcluster/internal/layout"
 )
 
@@ -55,6 +56,18 @@ func (t *coordination) raiseVersion() {
 		}
 		return false, nil
 	})
+}
+
+// versionFindings names the members that keep the cluster from a version that others know.
+func (v *view) versionFindings() []api.Finding {
+	highest := 0
+	for _, member := range v.layout.Members {
+		highest = max(highest, v.knows(member.Identity))
+	}
+	if behind := v.behind(highest); highest > v.layout.FormatVersion() && len(behind) > 0 {
+		return []api.Finding{oldVersion(v.layout.FormatVersion(), highest, behind)}
+	}
+	return nil
 }
 
 // knows returns the highest version that a member knew when it last answered, or 0 if it never has.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kudugateway/kudu-gateway/internal/health"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -25,6 +26,7 @@ type stall struct {
 	crowd  *crowd // it is among them once it has a reason
 	logger *slog.Logger
 	table  string
+	prefix string // of every reason
 	id     FlushID
 	start  time.Time
 	delay  time.Duration
@@ -33,7 +35,11 @@ type stall struct {
 }
 
 func (w *Writer) newStall(table string, id FlushID, owner Owner) *stall {
-	return &stall{owner: owner, crowd: &w.stalled, logger: w.config.Logger, table: table, id: id, start: time.Now(), delay: firstBackoff}
+	s := &stall{owner: owner, crowd: &w.stalled, logger: w.config.Logger, table: table, id: id, start: time.Now(), delay: firstBackoff}
+	if table == w.config.DeadLetterTable { // which no stream can write
+		s.prefix = health.LettersStall
+	}
+	return s
 }
 
 // backOff waits before the next try. It fails only when ctx ends.
@@ -76,7 +82,7 @@ func (s *stall) connectTimeout(failedRounds int) time.Duration {
 }
 
 func (s *stall) show(reason string) {
-	if reason == s.reason {
+	if reason = s.prefix + reason; reason == s.reason {
 		return
 	}
 	if s.reason == "" {

@@ -1,6 +1,11 @@
 package api
 
-import "encoding/json"
+import (
+"bytes"
+"encoding/json"
+
+"github.com/go-json-experiment/json/jsontext"
+)
 
 // What a PUT does to a stream.
 const (
@@ -10,6 +15,7 @@ const (
 )
 
 // Applied answers PUT /v1/streams/{s}?dry_run=true, which makes every check of a PUT and changes nothing.
+// The answer to a real PUT has it in its status.
 type Applied struct {
 	Result  string   `json:"result"`
 	Changes []Change `json:"changes"` // by setting; empty unless Result is ApplyChanged
@@ -22,8 +28,19 @@ type Change struct {
 	To      json.RawMessage `json:"to,omitempty"`   // absent if it is no longer set
 }
 
-// AppliedStream answers a PUT that is no dry run.
-type AppliedStream struct {
-	Stream
-	Applied Applied `json:"applied"`
+// String gives the change on one line.
+func (c Change) String() string {
+	if bytes.Equal(c.From, c.To) {
+		return c.Setting + ": its secret changes"
+	}
+	return c.Setting + ": " + valueText(c.From) + " -> " + valueText(c.To)
+}
+
+func valueText(value json.RawMessage) string {
+	if len(value) == 0 {
+		return "(not set)"
+	}
+	text := jsontext.Value(bytes.Clone(value))
+	_ = text.Format() // undoes the escapes of <, > and &; on an error the text stays as it is
+	return string(text)
 }

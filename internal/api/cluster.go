@@ -84,25 +84,29 @@ type Transfer struct {
 
 // The severities of a finding.
 const (
-	SeverityError   = "error"   // writes fail or stall
-	SeverityWarning = "warning" // writes go on
-	SeverityNote    = "note"    // as an admin asked; the doctor still exits with 0
+	SeverityError   = "error"   // records are refused, or do not move
+	SeverityWarning = "warning" // they move
+	SeverityNote    = "note"    // nothing is wrong, as when an admin has paused a stream
 )
 
 // The codes of findings.
 const (
-	FindingLostMajority    = "lost_majority"
-	FindingNoLeader        = "no_leader"
-	FindingNotFounded      = "not_founded"
-	FindingNotJoined       = "not_joined"
-	FindingPeersDiffer     = "peers_differ"
-	FindingForeignData     = "foreign_data_directory"
-	FindingUnreachable     = "unreachable_address"
-	FindingDuplicateNodeID = "duplicate_node_id"
-	FindingIncompatible    = "incompatible_node"
-	FindingDamagedData     = "damaged_data"
-	FindingLowDisk         = "low_disk"
-	FindingKuduUnreachable = "kudu_unreachable"
+	FindingLostMajority     = "lost_majority"
+	FindingNoLeader         = "no_leader"
+	FindingNotFounded       = "not_founded"
+	FindingNotJoined        = "not_joined"
+	FindingPeersDiffer      = "peers_differ"
+	FindingForeignData      = "foreign_data_directory"
+	FindingUnreachable      = "unreachable_address"
+	FindingDuplicateNodeID  = "duplicate_node_id"
+	FindingIncompatible     = "incompatible_node"
+	FindingDamagedData      = "damaged_data"
+	FindingLowDisk          = "low_disk"
+	FindingKuduUnreachable  = "kudu_unreachable"
+	FindingNoTabletServer   = "no_tablet_server"
+	FindingOldVersion       = "old_version"
+	FindingUnreadableStream = "unreadable_stream"
+	FindingUnknownStream    = "unknown_stream"
 )
 
 // Findings answers GET /v1/cluster/doctor.

@@ -1,9 +1,12 @@
 package metrics
 
 import (
+	"cmp"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/catalog"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
@@ -30,6 +33,8 @@ type gauges func(chan<- prometheus.Metric)
 func (gauges) Describe(chan<- *prometheus.Desc)       {}
 func (g gauges) Collect(out chan<- prometheus.Metric) { g(out) }
 
+type setGauge func(name, help string, labels prometheus.Labels, value float64)
+
 // Watch has every scrape read the gauges from state.
 func (m *Metrics) Watch(state func() State) {
 	m.registry.MustRegister(gauges(func(out chan<- prometheus.Metric) {
@@ -46,23 +51,51 @@ func (m *Metrics) Watch(state func() State) {
 		gauge("gateway_disk_low", "1 while records are refused for lack of disk.", nil, oneIf(now.Disk.State != api.DiskOK))
 		gauge("gateway_request_memory_used_bytes", "Memory that requests under way have claimed.", nil, float64(now.Requests.UsedBytes))
 		gauge("gateway_request_memory_limit_bytes", "Their part of --max-memory.", nil, float64(now.Requests.LimitBytes))
-		for name, load := range now.Streams {
-			for kind, budget := range load.Budgets.ByName() {
-				labels := prometheus.Labels{"stream": name, "budget": kind}
-				gauge("gateway_budget_used_bytes", "What a stream holds of a budget, on its fullest partition here.", labels, float64(budget.UsedBytes))
-				gauge("gateway_budget_limit_bytes", "Where that budget refuses records.", labels, float64(budget.LimitBytes))
-			}
-			labels := prometheus.Labels{"stream": name}
-			gauge("gateway_queue_bytes", "Rows and dead letters not yet in Kudu.", labels, float64(load.QueuedBytes))
-			gauge("gateway_spilled_bytes", "The part of the queue that is on disk.", labels, float64(load.SpilledBytes))
-			gauge("gateway_queued_records", "Records whose turn has come.", labels, float64(load.Totals.Queued))
-			gauge("gateway_waiting_records", "Records that wait for their turn.", labels, float64(load.Totals.Waiting))
-			gauge("gateway_waiting_bytes", "Size of the records that wait for their turn.", labels, float64(load.WaitingBytes))
-			gauge("gateway_oldest_record_age_seconds", "Age of the oldest queued record.", labels, load.OldestSeconds)
-			gauge("gateway_queued_dead_letters", "Dead letters not yet in their table.", labels, float64(load.DeadLettersQueued))
-			gauge("gateway_stream_stalled", "1 while a partition cannot write.", labels, oneIf(load.Stall != ""))
+		if streams := m.judged.Load(); streams != nil && now.Primary {
+			healthGauges((*streams)(), gauge)
 		}
+		budgetGauges(now.Streams, gauge)
+		queueGauges(now.Streams, gauge)
 	}))
+}
+
+// budgetGauges gives only the fullest of a stream's many tables, since each would take ten series.
+func budgetGauges(streams map[string]stream.Stats, gauge setGauge) {
+	sums := map[string]*stream.Stats{}
+	for name, load := range streams {
+		parent, _ := catalog.SplitName(name)
+		sums[parent] = cmp.Or(sums[parent], new(stream.Stats))
+		sums[parent].Add(load)
+	}
+	for name, sum := range sums {
+		for kind, budget := range sum.Budgets.ByName() {
+			labels := prometheus.Labels{"stream": name, "budget": kind}
+			gauge("gateway_budget_used_bytes", "What a stream holds of a budget, on its fullest partition here.", labels, float64(budget.UsedBytes))
+			gauge("gateway_budget_limit_bytes", "Where that budget refuses records.", labels, float64(budget.LimitBytes))
+		}
+	}
+}
+
+func queueGauges(streams map[string]stream.Stats, gauge setGauge) {
+	for name, load := range streams {
+		labels := labelsOf(name)
+		gauge("gateway_queue_bytes", "Rows and dead letters not yet in Kudu.", labels, float64(load.QueuedBytes))
+		gauge("gateway_spilled_bytes", "The part of the queue that is on disk.", labels, float64(load.SpilledBytes))
+		gauge("gateway_queued_records", "Records whose turn has come.", labels, float64(load.Totals.Queued))
+		gauge("gateway_waiting_records", "Records that wait for their turn.", labels, float64(load.Totals.Waiting))
+		gauge("gateway_waiting_bytes", "Size of the records that wait for their turn.", labels, float64(load.WaitingBytes))
+		gauge("gateway_oldest_record_age_seconds", "Age of the oldest queued record.", labels, load.OldestSeconds)
+		gauge("gateway_queued_dead_letters", "Dead letters not yet in their table.", labels, float64(load.DeadLettersQueued))
+		gauge("gateway_stream_stalled", "1 while a partition cannot write.", labels, oneIf(load.Stall != ""))
+	}
+}
+
+// labelsOf names a stream or, for one of its many tables, both. A sum by stream then counts everything once.
+func labelsOf(name string) prometheus.Labels {
+	if parent, table := catalog.SplitName(name); table != "" {
+		return prometheus.Labels{"stream": parent, "table": table}
+	}
+	return prometheus.Labels{"stream": name}
 }
 
 // readAndPrune drops the series of streams that were deleted while this node owned

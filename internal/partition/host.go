@@ -87,12 +87,16 @@ func (h *Host) owner(partition int) *owner {
 	return h.owners[partition]
 }
 
+func (h *Host) allOwners() []*owner {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Values(h.owners))
+}
+
 // State sums the partitions that this node owns.
 func (h *Host) State() metrics.State {
-	h.mu.Lock()
-	owners := slices.Collect(maps.Values(h.owners))
-	state := metrics.State{Primary: h.owners[0] != nil, Owned: len(owners), Streams: map[string]stream.Stats{}}
-	h.mu.Unlock()
+	owners := h.allOwners()
+	state := metrics.State{Primary: h.owner(0) != nil, Owned: len(owners), Streams: map[string]stream.Stats{}}
 	for _, o := range owners {
 		addStats(state.Streams, o.stats(""))
 	}

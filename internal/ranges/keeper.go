@@ -31,13 +31,15 @@ type Keeper struct {
 	KuduClock func(context.Context) (time.Time, error)
 	// DownAfter is how long a tablet server may be silent and still count. Kudu's master gives it a minute.
 	DownAfter time.Duration
+	// Failures is where Run leaves what it could not do.
+	Failures *Failures
 
 	columns sync.Map // by table id: the index of its range column, which never changes
 }
 
 // NewKeeper returns a Keeper. It does not contact Kudu.
 func NewKeeper(client *kudu.Client, logger *slog.Logger) *Keeper {
-	return &Keeper{client: client, logger: logger, OwnClock: time.Now, KuduClock: client.Now, DownAfter: 45 * time.Second}
+	return &Keeper{client: client, logger: logger, OwnClock: time.Now, KuduClock: client.Now, DownAfter: 45 * time.Second, Failures: new(Failures)}
 }
 
 // clocks returns the readings of both clocks, in order.

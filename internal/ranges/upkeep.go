@@ -55,6 +55,7 @@ func (k *Keeper) Run(ctx context.Context, catalog Catalog) {
 		at, warnedAt time.Time
 	}
 	var visits map[string]visit
+	defer k.Failures.keep(func(string) bool { return false })
 	for ticker := time.Tick(lookEvery); ; {
 		earlier := visits
 		visits = map[string]visit{}
@@ -68,6 +69,9 @@ func (k *Keeper) Run(ctx context.Context, catalog Catalog) {
 			}
 			if time.Since(last.at) >= tendEvery {
 				err := k.Tend(ctx, s, catalog)
+				if ctx.Err() == nil {
+					k.Failures.note(s, err)
+				}
 				if last.at = time.Now(); err != nil && ctx.Err() == nil && time.Since(last.warnedAt) >= warnEvery {
 					last.warnedAt = last.at
 					k.logger.Warn("a table's ranges are not kept up", "stream", s.Name, "table", s.Definition.Table, "error", err)
@@ -75,6 +79,7 @@ func (k *Keeper) Run(ctx context.Context, catalog Catalog) {
 			}
 			visits[s.Name] = last
 		}
+		k.Failures.keep(func(name string) bool { _, tended := visits[name]; return tended })
 		select {
 		case <-ctx.Done():
 			return

@@ -33,6 +33,7 @@ const (
 	// Since version 2:
 	MethodOffer
 	MethodFile
+	MethodSurvey
 )
 
 const (
