@@ -1,10 +1,10 @@
 package api
 
 import (
-"bytes"
-"encoding/json"
+	"bytes"
+	"encoding/json"
 
-"github.com/go-json-experiment/json/jsontext"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // What a PUT does to a stream.
