@@ -45,6 +45,7 @@ type Services struct {
 	Shortage func(partition int) raftcluster.Shortage
 	// PrimaryJobs run while this node owns partition 0.
 	PrimaryJobs []func(context.Context)
+	Kafka       Kafka // may be nil
 }
 
 // Host holds a node's replicas.
