@@ -34,6 +34,9 @@ func (r *run) withOrigin(source []byte) []byte {
 	}
 	out = append(out, `"attributes":{`...)
 	for i, name := range slices.Sorted(maps.Keys(r.body.Attributes)) {
+		if !r.shapes {
+			break
+		}
 		if i > 0 {
 			out = append(out, ',')
 		}

@@ -39,5 +39,8 @@ func (r *Record) Key() kudu.Row { return r.frame.Key() }
 // its Problem is mended, that gives the row which the record would have given.
 func (r *Record) Source() []byte { return r.run.withOrigin(r.run.format.source(r.run)) }
 
+// Attributes returns those of the record's body, or of its first request in a replay.
+func (r *Record) Attributes() map[string]string { return r.run.body.Attributes }
+
 // SourceTable returns the table of a change event, with its database and schema, or "".
 func (r *Record) SourceTable() string { return r.run.envelope.sourceTable() }

@@ -83,6 +83,7 @@ func New(config Config) (*Server, error) {
 	s.intake = intake.New(intake.Config{
 		Catalog: config.Catalog, Partitions: config.Partitions, Kudu: config.Kudu, Logger: config.Logger,
 		Limits: codecs.Limits{MaxInflated: int64(given.MaxInflated), MaxDepth: given.MaxDepth}, MaxRowBytes: int64(given.MaxRows),
+		DeadLetterTable: given.DeadLetterTable,
 	})
 	s.sources = &source.Sources{
 		Root: given.SourceRoot, Cluster: config.Cluster, Catalog: config.Catalog, Intake: s.intake, Memory: s.memory, Logger: config.Logger,

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -135,12 +137,17 @@ func (c *Client) Receipt(ctx context.Context, partition int, name, batch string,
 }
 
 // Stats sums the partitions of one stream, once they have its generation, or of
-// all streams if s is nil. It also lists the partitions that did not answer.
+// all streams if s is nil. It also lists the partitions that did not answer. A parent's stats include its children's,
+// which are listed too.
 func (c *Client) Stats(ctx context.Context, s *catalog.Stream) (sums map[string]stream.Stats, unreachable []int) {
+	hasChildren := s != nil && s.Definition.HasManyTables()
 	s = cmp.Or(s, new(catalog.Stream))
 	replies := make([]*adminReply, c.Count())
 	errs := c.Each(func(partition int) (err error) {
 		replies[partition], err = c.administer(ctx, partition, &call{kind: kindStats, stream: s.Name, generation: s.Generation})
+		if err == nil && hasChildren {
+			replies[partition], err = c.administer(ctx, partition, &call{kind: kindStats})
+		}
 		return err
 	})
 	sums = map[string]stream.Stats{}
@@ -149,6 +156,16 @@ func (c *Client) Stats(ctx context.Context, s *catalog.Stream) (sums map[string]
 			unreachable = append(unreachable, partition)
 		}
 		addStats(sums, replies[partition].Stats)
+	}
+	for _, name := range slices.Sorted(maps.Keys(sums)) {
+		if parent, table := catalog.SplitName(name); table != "" {
+			whole, child := sums[parent], sums[name]
+			if child.Stall != "" {
+				child.Stall = fmt.Sprintf("table %q: %s", table, child.Stall)
+			}
+			whole.Add(child)
+			sums[parent] = whole
+		}
 	}
 	return sums, unreachable
 }
@@ -174,6 +191,9 @@ func (c *Client) Flush(ctx context.Context, s *catalog.Stream, deadline time.Tim
 	for _, result := range results {
 		sum.Written, sum.Failed, sum.Queued = sum.Written+result.Written, sum.Failed+result.Failed, sum.Queued+result.Queued
 		sum.Errors = append(sum.Errors, result.Errors...)
+	}
+	for i := range sum.Errors {
+		_, sum.Errors[i].Table = catalog.SplitName(s.Name)
 	}
 	slices.SortFunc(sum.Errors, func(a, b api.RecordError) int { return cmp.Or(cmp.Compare(a.Batch, b.Batch), a.Index-b.Index) })
 	return sum, cmp.Or(errs...)
@@ -233,16 +253,26 @@ func (c *Client) ReleaseLetters(ctx context.Context, name string, ids []string) 
 	if c.Version() < 2 {
 		return
 	}
-	byPartition := make([][]journal.LetterID, c.Count())
+	byStream := map[string][][]journal.LetterID{}
 	for _, text := range ids {
-		if id, partition, err := ParseLetterID(text); err == nil {
-			at := partition % c.Count()
-			byPartition[at] = append(byPartition[at], id)
+		id, partition, err := ParseLetterID(text)
+		if err != nil {
+			continue
 		}
+		of, at := name, partition%c.Count()
+		if table := LetterTable(text); table != "" {
+			of = catalog.ChildName(name, table)
+		}
+		if byStream[of] == nil {
+			byStream[of] = make([][]journal.LetterID, c.Count())
+		}
+		byStream[of][at] = append(byStream[of][at], id)
 	}
 	c.Each(func(partition int) error {
-		if letters := byPartition[partition]; len(letters) > 0 {
-			_, _ = c.administer(ctx, partition, &call{kind: kindRelease, stream: name, admin: &adminCall{Letters: letters}})
+		for name, byPartition := range byStream {
+			if letters := byPartition[partition]; len(letters) > 0 {
+				_, _ = c.administer(ctx, partition, &call{kind: kindRelease, stream: name, admin: &adminCall{Letters: letters}})
+			}
 		}
 		return nil
 	})

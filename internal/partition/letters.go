@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kudugateway/kudu-gateway/internal/catalog"
 	"github.com/kudugateway/kudu-gateway/internal/rowjson"
 	"github.com/kudugateway/kudu-gateway/kudu"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 	"github.com/kudugateway/kudu-gateway/sink"
 )
 
-// letterIDFormat is stored in the dead-letter table: the time, the partition and the serial.
+// letterIDFormat is stored in the dead-letter table: the time, the partition and the serial. A letter of one of many
+// tables is kept under the parent's name, and has a slash and its table after those.
 const letterIDFormat = "%014x-%02x-%010x"
 
 // ParseLetterID reads the id that a dead letter has in its table.
@@ -19,6 +21,12 @@ func ParseLetterID(text string) (id journal.LetterID, partition int, err error) 
 		return id, 0, fmt.Errorf("%q is not the id of a dead letter", text)
 	}
 	return id, partition, nil
+}
+
+// LetterTable returns the table of a letter that failed in one of many, or "".
+func LetterTable(id string) string {
+	_, table := catalog.SplitName(id)
+	return table
 }
 
 func (s *ownedStream) startLetters() {
@@ -44,8 +52,9 @@ func (s *ownedStream) writeLetters(id sink.FlushID, table string, letters []jour
 }
 
 func (s *ownedStream) describe(letter *journal.Letter) (sink.DeadLetter, error) {
+	parent, _ := catalog.SplitName(s.name)
 	described := sink.DeadLetter{
-		Stream: s.name, ID: fmt.Sprintf(letterIDFormat, letter.WallMicros, s.owner.partition, letter.Serial),
+		Stream: parent, ID: fmt.Sprintf(letterIDFormat, letter.WallMicros, s.owner.partition, letter.Serial) + s.name[len(parent):],
 		Batch: letter.Batch, Index: letter.Index, Partition: s.owner.partition, Time: time.UnixMicro(letter.WallMicros),
 		Reason: letter.Reason, Operation: letter.Operation,
 		Group: letter.Group, Sequence: letter.Sequence, Record: letter.Source,

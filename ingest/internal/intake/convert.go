@@ -10,55 +10,61 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/codecs"
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
 	"github.com/kudugateway/kudu-gateway/internal/partition"
-	"github.com/kudugateway/kudu-gateway/internal/stream"
-	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
-// maxRereads allows for a first source table, a changed table, added columns, and then another node's.
-const maxRereads = 4
+// maxRereads allows for a dropped and a new table, a first source table, a changed table, added columns, and then another node's.
+const maxRereads = 6
 
 // maxTableNameBytes is more than any database allows, and bounds what a record can put into the catalog.
 const maxTableNameBytes = 1024
 
 // convert reads the whole request. If the table may have changed, or is to get
 // new columns, it sees to that and reads the request again.
-func (in *Intake) convert(ctx context.Context, current *catalog.Stream, request *Request) (*splitter, error) {
+func (in *Intake) convert(ctx context.Context, current *catalog.Stream, request *Request) (*division, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), partition.Hold)
 	defer cancel()
 	p, err := in.planFor(current)
 	if err != nil {
 		return nil, err
 	}
-	claimed := request.Claim.Held()
-	for rereads := 0; ; rereads++ {
+	var book tableBook
+	if current.Definition.HasManyTables() {
+		book = tableBook{}
+	}
+	for claimed, rereads := request.Claim.Held(), 0; ; rereads++ {
 		if request.Incarnation != 0 && request.Incarnation != p.Incarnation {
 			return nil, fmt.Errorf("%w: %q", catalog.ErrNoStream, request.Stream)
 		}
-		s := in.newSplitter(p, request)
-		if err := request.read(ctx, s); err != nil {
-			s.release()
-			return nil, err
+		d, again := in.newDivision(p, request, book), false
+		switch err = request.read(ctx, d); {
+		case err != nil, rereads == maxRereads:
+		case d.router != nil:
+			again, err = d.router.prepare(ctx)
+		case in.mustReplan(d.own()):
+			p, err = in.replan(ctx, d.own(), request.DryRun)
+			again = p != d.own().plan
 		}
-		// A node of version 1 would erase the note.
-		if s.firstTable != "" && (len(s.firstTable) > maxTableNameBytes || in.Partitions.Version() < 2) {
-			s.firstTable = ""
+		if err == nil && !again {
+			return d, nil
 		}
-		if !s.doubtsTable && s.firstTable == "" || rereads == maxRereads {
-			return s, nil
-		}
-		if p, err = in.replan(ctx, s, request.DryRun); p == s.plan {
-			return s, nil
-		}
-		s.release()
+		d.release()
 		request.Claim.Shrink(claimed)
 		if err != nil {
 			return nil, err
 		}
 	}
+}
+
+// mustReplan reports whether a reading has shown that the table may have changed, or that it or the stream is to change.
+func (in *Intake) mustReplan(s *splitter) bool {
+	// A node of version 1 would erase the note.
+	if s.firstTable != "" && (len(s.firstTable) > maxTableNameBytes || in.Partitions.Version() < 2) {
+		s.firstTable = ""
+	}
+	return s.doubtsTable || s.firstTable != ""
 }
 
 // replan returns the plan for the table as it is now, with any columns added.
@@ -141,18 +147,19 @@ func (in *Intake) addColumns(ctx context.Context, s *catalog.Stream, columns []k
 	return nil
 }
 
-func (in *Intake) decode(ctx context.Context, request *Request, s *splitter) (err error) {
+func (in *Intake) decode(ctx context.Context, request *Request, d *division) (err error) {
+	definition := d.own().plan.Definition
 	var lookupErr error
 	body := codecs.Body{
-		Data: request.Data, ContentType: request.ContentType, Operation: request.Operation,
+		Data: request.Data, ContentType: request.ContentType, Operation: request.Operation, Attributes: request.Attributes,
 		Limits: in.Limits, Reserve: request.Claim.Grow,
 		Schemas: func(fingerprint uint64) (schema []byte, found bool) {
 			schema, lookupErr = in.Catalog.Schema(ctx, catalog.SchemaID(fingerprint))
 			return schema, lookupErr == nil
 		},
 	}
-	if s.plan.Definition.Shapes() {
-		body.Attributes, body.Time, body.ID = request.Attributes, time.Now(), firstID(request.Stream, request.batch, request.digest)
+	if definition.Shapes() || definition.HasManyTables() {
+		body.Time, body.ID = time.Now(), firstID(request.Stream, request.batch, request.digest)
 	}
 	if request.SchemaID != "" {
 		if body.WriterSchema, err = in.Catalog.Schema(ctx, request.SchemaID); errors.Is(err, catalog.ErrNoSchema) {
@@ -162,18 +169,18 @@ func (in *Intake) decode(ctx context.Context, request *Request, s *splitter) (er
 		}
 	}
 	// A decoder that may wait for a schema registry must not keep others from their turn.
-	if s.plan.Definition.SchemaRegistry == "" {
+	if definition.SchemaRegistry == "" {
 		in.decoders <- struct{}{}
 		defer func() { <-in.decoders }()
 	}
-	err = s.plan.decoder.Decode(ctx, body, s.add)
+	err = d.decode(ctx, body)
 	switch {
 	case lookupErr != nil && !errors.Is(lookupErr, catalog.ErrNoSchema):
 		return lookupErr
 	case err != nil:
 		return err
 	}
-	return s.finish()
+	return d.own().finish()
 }
 
 // firstID returns the UUID from which the records of a batch count on. A key may be used again for another body once
@@ -187,17 +194,4 @@ func firstID(names ...string) (id [16]byte) {
 	copy(id[:12], sum[:])
 	id[6], id[8] = id[6]&0x0f|0x80, id[8]&0x3f|0x80 // version 8, in the variant of RFC 9562
 	return id
-}
-
-// rejection is the refusal of on_invalid: reject, if that applies.
-func (s *splitter) rejection() error {
-	if len(s.invalid) == 0 || s.plan.Definition.OnInvalid != stream.Reject {
-		return nil
-	}
-	return &InvalidRecordsError{Invalid: s.invalid, Total: s.total}
-}
-
-func (s *splitter) dryRunAnswer() Answer {
-	counts := verdict.Counts{Received: s.total, Failed: len(s.invalid), Skipped: s.skipped, Queued: s.total - s.skipped - len(s.invalid)}
-	return Answer{Receipt: api.Receipt{Counts: counts, Errors: append([]api.RecordError{}, s.invalid...), DryRun: true}}
 }

@@ -27,6 +27,9 @@ var (
 	ErrNoReceipt = errors.New("there is no receipt")
 )
 
+// errOtherStrays has a retry read again, now that it knows which records its first attempt gave to no table.
+var errOtherStrays = errors.New("the first attempt gave other records to no table")
+
 // InvalidRecordsError refuses a whole request under on_invalid: reject.
 type InvalidRecordsError struct {
 	Invalid []api.RecordError

@@ -11,7 +11,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"hash"
 	"log/slog"
 	"maps"
@@ -36,12 +35,13 @@ const nameBytes = 16
 
 // Config is what an Intake works with.
 type Config struct {
-	Catalog     *catalog.Catalog
-	Partitions  *partition.Client
-	Kudu        *kudu.Client
-	Logger      *slog.Logger
-	Limits      codecs.Limits
-	MaxRowBytes int64
+	Catalog         *catalog.Catalog
+	Partitions      *partition.Client
+	Kudu            *kudu.Client
+	Logger          *slog.Logger
+	Limits          codecs.Limits
+	MaxRowBytes     int64
+	DeadLetterTable string
 }
 
 // Intake is safe for concurrent use.
@@ -49,17 +49,19 @@ type Intake struct {
 	Config
 	// decoders keeps decoding from starving Raft's heartbeats of CPU.
 	decoders chan struct{}
+	adopting chan struct{} // held while a request takes on new tables
 
 	mu       sync.Mutex
 	plans    map[string]*plan
 	answered map[streamPartition][]string
+	suspects map[string]bool // see stalls.go
 }
 
 // New returns an Intake.
 func New(config Config) *Intake {
 	return &Intake{
-		Config: config, decoders: make(chan struct{}, runtime.GOMAXPROCS(0)+2),
-		plans: map[string]*plan{}, answered: map[streamPartition][]string{},
+		Config: config, decoders: make(chan struct{}, runtime.GOMAXPROCS(0)+2), adopting: make(chan struct{}, 1),
+		plans: map[string]*plan{}, answered: map[streamPartition][]string{}, suspects: map[string]bool{},
 	}
 }
 
@@ -85,10 +87,12 @@ type Request struct {
 	Accepted func()
 
 	batch, digest string
+	total         int // of its records
 	keyed         bool
 	promised      bool // every partition has agreed to take its part
 	replay        *Replay
-	read          func(context.Context, *splitter) error
+	strays        map[int]bool // the records that an earlier attempt gave to no table
+	read          func(context.Context, *division) error
 }
 
 // Answer is what became of a request.
@@ -102,7 +106,7 @@ type Answer struct {
 // stream ask. The end of ctx cuts that wait short, but not the acceptance,
 // unless the request is a source's chunk.
 func (in *Intake) Write(ctx context.Context, request *Request) (Answer, error) {
-	request.read = func(ctx context.Context, s *splitter) error { return in.decode(ctx, request, s) }
+	request.read = func(ctx context.Context, d *division) error { return in.decode(ctx, request, d) }
 	return in.write(ctx, request)
 }
 
@@ -116,13 +120,13 @@ func (in *Intake) write(ctx context.Context, request *Request) (Answer, error) {
 	current = in.Catalog.Fresh(current)
 	request.identify(current.Definition)
 	for claimed := request.Claim.Held(); ; request.Claim.Shrink(claimed) {
-		s, err := in.convert(ctx, current, request)
+		d, err := in.convert(ctx, current, request)
 		if err != nil {
-			answer, _, err := in.answerRetry(ctx, request, current.Definition, err)
+			answer, _, err := in.answerRetry(ctx, request, current, err)
 			return answer, err
 		}
-		answer, err := in.deliver(ctx, s, request)
-		if !errors.Is(err, journal.ErrStale) {
+		answer, err := in.deliver(ctx, d, request)
+		if !errors.Is(err, journal.ErrStale) && !errors.Is(err, errOtherStrays) {
 			return answer, err
 		}
 		// Parts that were accepted under the old settings will be known as repeats.
@@ -198,12 +202,13 @@ func (in *Intake) planFor(s *catalog.Stream) (*plan, error) {
 	if p := in.plans[s.Name]; p != nil && p.Generation == s.Generation {
 		return p, nil
 	}
-	p, err := compile(s)
+	p, err := compileOrMisfit(s)
 	if err != nil {
-		return nil, fmt.Errorf("stream %q %w, so an admin must change one of them: %w", s.Name, ErrMisfit, err)
+		return nil, err
 	}
 	live, _, _ := in.Catalog.Streams()
 	maps.DeleteFunc(in.plans, func(name string, _ *plan) bool { return live[name] == nil })
+	maps.DeleteFunc(in.suspects, func(name string, _ bool) bool { return live[name] == nil })
 	maps.DeleteFunc(in.answered, func(l streamPartition, _ []string) bool { return live[l.stream] == nil })
 	in.plans[s.Name] = p
 	return p, nil

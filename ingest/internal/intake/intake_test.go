@@ -76,7 +76,7 @@ func TestAChunkDoesNotFollowItsTableIntoALaterStream(t *testing.T) {
 	makeStream(t, in, old.Name)
 
 	request := chunkFor(old, `{"id": 1, "age": 2}`)
-	request.read = func(ctx context.Context, s *splitter) error { return in.decode(ctx, request, s) }
+	request.read = func(ctx context.Context, d *division) error { return in.decode(ctx, request, d) }
 	_, err := in.convert(t.Context(), old, request)
 	wantError(t, err, catalog.ErrNoStream)
 }

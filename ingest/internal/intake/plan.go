@@ -43,6 +43,11 @@ func Check(s *catalog.Stream) error {
 
 func compile(s *catalog.Stream) (*plan, error) {
 	p, definition := &plan{Stream: s}, s.Definition
+	var err error
+	if definition.HasManyTables() {
+		p.decoder, err = codecs.NewRouter(definition)
+		return p, err
+	}
 	p.group = p.template(definition.Group())
 	if order := definition.EnforceOrder; order != nil {
 		p.order = expression{p.named(order.Order)}
@@ -64,9 +69,30 @@ func compile(s *catalog.Stream) (*plan, error) {
 		definition.Debezium.SourceTables = []string{patternEscapes.Replace(s.SourceTable)}
 	}
 	p.takesAnyTable = definition.Envelope == stream.Debezium && len(definition.Debezium.SourceTables) == 0
-	var err error
+	if s.Parent != "" {
+		for _, name := range codecs.ReadsAsField(s.Whole().Definition) {
+			p.capture(name)
+		}
+	}
 	p.decoder, err = codecs.NewDecoder(definition, s.Schema, p.captures)
 	return p, err
+}
+
+func compileOrMisfit(s *catalog.Stream) (*plan, error) {
+	p, err := compile(s)
+	switch {
+	case err == nil:
+		return p, nil
+	case s.Parent != "":
+		return nil, fmt.Errorf("stream %q %w %q, so an admin must change one of them: %w", s.Parent, ErrMisfit, s.Definition.Table, err)
+	}
+	return nil, fmt.Errorf("stream %q %w, so an admin must change one of them: %w", s.Name, ErrMisfit, err)
+}
+
+// table is what errors call the table: nothing, unless it is one of many.
+func (p *plan) table() string {
+	_, table := catalog.SplitName(p.Name)
+	return table
 }
 
 var patternEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
@@ -85,12 +111,22 @@ func routingColumns(s *catalog.Stream) (names []string) {
 
 // CheckChange refuses a new definition under which other columns would route the records.
 func CheckChange(current, next *catalog.Stream) error {
+	if next.Definition.HasManyTables() {
+		if (&plan{Stream: next}).routesByPrimaryKey() && !slices.Equal(timedColumns(current.Definition), timedColumns(next.Definition)) {
+			return errors.New("which columns have ${gateway.time} can decide the routing, and so is fixed for the life of a stream of many tables")
+		}
+		return nil
+	}
 	before := *next
 	before.Definition = current.Definition
 	if (&plan{Stream: next}).routesByPrimaryKey() && !slices.Equal(routingColumns(&before), routingColumns(next)) {
 		return errors.New("which key columns have ${gateway.time} decides the routing, and so is fixed for a stream's life: delete the stream and make it again")
 	}
 	return nil
+}
+
+func timedColumns(definition *stream.Definition) []string {
+	return slices.Sorted(slices.Values(codecs.TimedColumns(definition)))
 }
 
 func (p *plan) routesByPrimaryKey() bool {

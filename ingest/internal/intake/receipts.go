@@ -10,42 +10,89 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
 	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/catalog"
 	"github.com/kudugateway/kudu-gateway/internal/partition"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
-	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 // answerGrace is how long past its wait an owner has to answer.
 const answerGrace = 500 * time.Millisecond
 
-// receipts collects a batch's receipt from each of its partitions.
+// receipts collects a batch's receipt from each of its parts.
 type receipts struct {
-	partitions    *partition.Client
-	stream, batch string
-	byPartition   []*journal.Receipt // nil where the batch has no part
+	partitions *partition.Client
+	batch      string
+	parts      []partReceipt
 }
 
-func (in *Intake) newReceipts(name, batch string) *receipts {
-	return &receipts{partitions: in.Partitions, stream: name, batch: batch, byPartition: make([]*journal.Receipt, in.Partitions.Count())}
+type partReceipt struct {
+	streamPartition
+	*journal.Receipt      // nil where the batch has no part
+	isLeft           bool // nobody waits for it; see stalls.go
+}
+
+// receiptsOf lists every place where streams may have a part of a batch.
+func (in *Intake) receiptsOf(streams []string, batch string) *receipts {
+	all := &receipts{partitions: in.Partitions, batch: batch}
+	for _, name := range streams {
+		for at := range in.Partitions.Count() {
+			all.parts = append(all.parts, partReceipt{streamPartition: streamPartition{name, at}})
+		}
+	}
+	return all
+}
+
+// family names a stream and the streams of its tables, of which another node may just have added one.
+func (in *Intake) family(ctx context.Context, s *catalog.Stream) (names []string, err error) {
+	if s.Definition.HasManyTables() {
+		err = in.Catalog.Sync(ctx)
+	}
+	for _, member := range in.Catalog.Family(s) {
+		names = append(names, member.Name)
+	}
+	return names, err
+}
+
+func (all *receipts) askRepeat(ctx context.Context, digest string) error {
+	return sideBySide(len(all.parts), func(i int) (err error) {
+		part := &all.parts[i]
+		part.Receipt, err = all.partitions.Repeat(ctx, part.partition, part.stream, all.batch, digest)
+		return err
+	})
+}
+
+// known returns the receipt of any part, or nil.
+func (all *receipts) known() *journal.Receipt {
+	for _, part := range all.parts {
+		if part.Receipt != nil {
+			return part.Receipt
+		}
+	}
+	return nil
 }
 
 func (all *receipts) received() (records int) {
-	for _, receipt := range all.byPartition {
-		if receipt != nil {
-			records += receipt.Counts.Received
+	for _, part := range all.parts {
+		if part.Receipt != nil {
+			records += part.Counts.Received
 		}
 	}
 	return records
 }
 
-func (all *receipts) unsettled(final bool) (partitions []int) {
-	for at, receipt := range all.byPartition {
-		if receipt != nil && !receipt.Final() && (final || !receipt.Judged()) {
-			partitions = append(partitions, at)
+func (all *receipts) isFinal() bool {
+	return !slices.ContainsFunc(all.parts, func(part partReceipt) bool { return part.Receipt != nil && !part.Final() })
+}
+
+// unsettled lists the parts that are still waited for.
+func (all *receipts) unsettled(final bool) (parts []*partReceipt) {
+	for i, part := range all.parts {
+		if part.Receipt != nil && !part.isLeft && !part.Final() && (final || !part.Judged()) {
+			parts = append(parts, &all.parts[i])
 		}
 	}
-	return partitions
+	return parts
 }
 
 // refresh asks the unsettled partitions again. One that does not answer keeps
@@ -53,12 +100,14 @@ func (all *receipts) unsettled(final bool) (partitions []int) {
 func (all *receipts) refresh(ctx context.Context, wait partition.Wait) (answered bool) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(wait.Limit, partition.Hold)+answerGrace)
 	defer cancel()
-	err := sideBySide(all.unsettled(wait.Final), func(at int) error {
-		receipt, err := all.partitions.Receipt(ctx, at, all.stream, all.batch, wait)
+	parts := all.unsettled(wait.Final)
+	err := sideBySide(len(parts), func(i int) error {
+		part := parts[i]
+		receipt, err := all.partitions.Receipt(ctx, part.partition, part.stream, all.batch, wait)
 		if err == nil && receipt == nil {
 			return journal.ErrStale // the stream was deleted by force
 		}
-		all.byPartition[at] = cmp.Or(receipt, all.byPartition[at])
+		part.Receipt = cmp.Or(receipt, part.Receipt)
 		return err
 	})
 	return err == nil
@@ -74,13 +123,14 @@ func (all *receipts) await(ctx context.Context, deadline time.Time, final bool) 
 
 func (all *receipts) merge(allResults bool) api.Receipt {
 	merged := api.Receipt{Batch: all.batch, Errors: []api.RecordError{}}
-	for _, receipt := range all.byPartition {
-		if receipt == nil {
+	for _, receipt := range all.parts {
+		if receipt.Receipt == nil {
 			continue
 		}
+		_, table := catalog.SplitName(receipt.stream)
 		merged.Add(receipt.Counts)
 		for _, failure := range receipt.Errors {
-			merged.Errors = append(merged.Errors, api.RecordError{Index: failure.Index, Reason: failure.Reason})
+			merged.Errors = append(merged.Errors, api.RecordError{Index: failure.Index, Table: table, Reason: failure.Reason})
 		}
 		merged.Results = append(merged.Results, receipt.Results...)
 	}
@@ -88,39 +138,39 @@ func (all *receipts) merge(allResults bool) api.Receipt {
 		merged.Results = nil
 	}
 	slices.SortFunc(merged.Errors, func(a, b api.RecordError) int { return a.Index - b.Index })
-	slices.SortFunc(merged.Results, func(a, b verdict.Result) int { return a.Index - b.Index })
+	slices.SortFunc(merged.Results, byIndex)
 	return merged
 }
 
 func (all *receipts) answer(request *Request, definition *stream.Definition) Answer {
-	return Answer{Receipt: all.merge(request.AllResults), Final: len(all.unsettled(true)) == 0, Definition: definition}
+	return Answer{Receipt: all.merge(request.AllResults), Final: all.isFinal(), Definition: definition}
 }
 
 // answerRetry is for a request that would be refused. The stream or its table may have changed since an earlier
 // attempt was accepted, and then the refusal would be false. So it returns the batch's receipt if there is one,
 // and else the refusal.
-func (in *Intake) answerRetry(ctx context.Context, request *Request, definition *stream.Definition, refusal error) (answer Answer, inPart bool, err error) {
+func (in *Intake) answerRetry(ctx context.Context, request *Request, current *catalog.Stream, refusal error) (answer Answer, inPart bool, err error) {
 	if request.DryRun || !request.keyed && request.Key == "" || errors.Is(refusal, budget.ErrBusy) {
 		return Answer{}, false, refusal
 	}
 	held, cancel := request.hold(ctx)
 	defer cancel()
-	all := in.newReceipts(request.Stream, request.batch)
-	errs := in.Partitions.Each(func(at int) (err error) {
-		all.byPartition[at], err = in.Partitions.Repeat(held, at, request.Stream, request.batch, request.digest)
-		return err
-	})
-	known := cmp.Or(all.byPartition...)
-	if err := cmp.Or(errs...); err != nil || known == nil {
+	streams, err := in.family(held, current)
+	all := in.receiptsOf(streams, request.batch)
+	if err == nil {
+		err = all.askRepeat(held, request.digest)
+	}
+	known := all.known()
+	if err != nil || known == nil {
 		return Answer{}, false, cmp.Or(err, refusal)
 	}
 	if all.received() < known.Total {
 		return Answer{}, true, fmt.Errorf("%w; an earlier attempt had %d of the %d records accepted", refusal, all.received(), known.Total)
 	}
 	request.forgetBody()
-	wait := request.wait(definition)
+	wait := request.wait(current.Definition)
 	all.await(ctx, time.Now().Add(wait.Limit), wait.Final)
-	return all.answer(request, definition), false, nil
+	return all.answer(request, current.Definition), false, nil
 }
 
 // Receipt looks up a batch, and waits up to wait for all its verdicts.
@@ -128,18 +178,24 @@ func (in *Intake) Receipt(ctx context.Context, name, batch string, wait time.Dur
 	deadline := time.Now().Add(wait)
 	held, cancel := context.WithTimeout(context.WithoutCancel(ctx), partition.Hold)
 	defer cancel()
-	if _, err := in.Catalog.Lookup(held, name); err != nil {
+	current, err := in.Catalog.Lookup(held, name)
+	if err != nil {
 		return api.Receipt{}, err
 	}
-	all := in.newReceipts(name, batch)
-	errs := in.Partitions.Each(func(at int) (err error) {
-		all.byPartition[at], err = in.Partitions.Receipt(held, at, name, batch, partition.Wait{})
+	streams, err := in.family(held, current)
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	all := in.receiptsOf(streams, batch)
+	err = sideBySide(len(all.parts), func(i int) (err error) {
+		part := &all.parts[i]
+		part.Receipt, err = in.Partitions.Receipt(held, part.partition, part.stream, batch, partition.Wait{})
 		return err
 	})
-	if err := cmp.Or(errs...); err != nil {
+	if err != nil {
 		return api.Receipt{}, err
 	}
-	known := cmp.Or(all.byPartition...)
+	known := all.known()
 	if known == nil {
 		return api.Receipt{}, fmt.Errorf("%w: batch %q was never accepted, or its receipt has expired", ErrNoReceipt, batch)
 	}

@@ -23,8 +23,8 @@ type Replay struct {
 	Stream    string
 	Operation string // in place of each letter's own, unless empty
 	Overwrite bool   // also write the letters whose key may have been written since
-	// Histories must be from before the letters were read.
-	Histories []partition.History
+	// Histories must be from before the letters were read. They go by stream, as each of many tables has its own.
+	Histories map[string][]partition.History
 	Letters   []sink.DeadLetter
 }
 
@@ -42,9 +42,9 @@ type Replayed struct {
 func (in *Intake) Replay(ctx context.Context, replay *Replay, claim *budget.Claim) (Replayed, error) {
 	request := &Request{Stream: replay.Stream, Operation: replay.Operation, Flush: true, Claim: claim, replay: replay}
 	var invalid []api.RecordError
-	request.read = func(ctx context.Context, s *splitter) error {
-		err := in.readLetters(ctx, s, replay)
-		invalid = s.invalid
+	request.read = func(ctx context.Context, d *division) error {
+		err := in.readLetters(ctx, d, replay)
+		invalid = d.invalid()
 		return err
 	}
 	answer, err := in.write(ctx, request)
@@ -69,7 +69,7 @@ func (in *Intake) Replay(ctx context.Context, replay *Replay, claim *budget.Clai
 			taken++
 			continue
 		}
-		result.Errors = append(result.Errors, api.RecordError{Batch: letter.Batch, Index: letter.Index, Reason: failure.Reason})
+		result.Errors = append(result.Errors, api.RecordError{Batch: letter.Batch, Index: letter.Index, Table: failure.Table, Reason: failure.Reason})
 	}
 	for i := range replay.Letters {
 		if !stays[i] {
@@ -81,45 +81,52 @@ func (in *Intake) Replay(ctx context.Context, replay *Replay, claim *budget.Clai
 	return result, nil
 }
 
-func (r *Replay) claims(at int, letters []journal.Claim) *journal.Claims {
-	claims := &journal.Claims{ReadAt: r.Histories[at].Clock, Letters: letters}
-	for _, history := range r.Histories {
-		claims.LastDelete = max(claims.LastDelete, history.LastDelete)
+func (r *Replay) claims(name string, at int, letters []journal.Claim) *journal.Claims {
+	claims := &journal.Claims{Letters: letters}
+	// A table that the replay itself has taken on has no history.
+	for partition, history := range r.Histories[name] {
+		if claims.LastDelete = max(claims.LastDelete, history.LastDelete); partition == at {
+			claims.ReadAt = history.Clock
+		}
 	}
 	return claims
 }
 
-func (in *Intake) readLetters(ctx context.Context, s *splitter, replay *Replay) error {
-	// A row has been through the envelope and the mapping of fields already.
-	bare := stream.Default(s.plan.Definition.Table)
-	bare.Sequence, bare.UnknownFields = s.plan.Definition.Sequence, s.plan.Definition.UnknownFields
-	bare.Read = map[string]stream.Read{}
-	for _, column := range s.plan.Schema.Columns() {
-		if column.Type == kudu.Binary {
-			bare.Read[column.Name] = stream.Read{Encoding: stream.Base64}
-		}
-	}
-	rowDecoder, err := codecs.NewDecoder(bare, s.plan.Schema, nil)
-	if err != nil {
-		return err
-	}
-	provable := len(s.parts) == 1 || s.plan.keepsKeysTogether()
+func (in *Intake) readLetters(ctx context.Context, d *division, replay *Replay) (err error) {
+	rowDecoders := map[*splitter]*codecs.Decoder{}
 	for i := range replay.Letters {
-		letter, decoder := &replay.Letters[i], s.plan.decoder
-		if letter.IsRow {
-			decoder = rowDecoder
-		}
-		claim := journal.Claim{Index: i, Always: replay.Overwrite, Provable: provable}
+		letter, s := &replay.Letters[i], d.own()
+		claim := journal.Claim{Index: i, Always: replay.Overwrite}
 		if claim.LetterID, _, err = partition.ParseLetterID(letter.ID); err != nil {
 			return err
 		}
+		if table := partition.LetterTable(letter.ID); table != "" {
+			var problem *verdict.Reason
+			if s, problem = d.splitterOfLetter(table); problem != nil {
+				d.own().note(i, new(codecs.Record), problem)
+				continue
+			}
+		}
+		decoder := s.plan.decoder
+		emit := func(decoded *codecs.Record) error { return s.addReplayed(claim, letter, decoded) }
+		switch {
+		case s.plan.Definition.HasManyTables():
+			emit = func(decoded *codecs.Record) error { return d.router.addReplayed(ctx, claim, *letter, decoded) }
+		case letter.IsRow && rowDecoders[s] == nil:
+			if rowDecoders[s], err = s.plan.rowDecoder(); err != nil {
+				return err
+			}
+			fallthrough
+		case letter.IsRow:
+			decoder = rowDecoders[s]
+		}
+		claim.Provable = len(s.parts) == 1 || s.plan.keepsKeysTogether()
 		body := codecs.Body{
 			Data: letter.Record, ContentType: "application/json", Operation: cmp.Or(replay.Operation, letter.Operation), Limits: in.Limits, Replay: true,
 			// For a letter from before the stream had `set`. A later one has its own.
 			Time: letter.Time, ID: firstID(letter.Stream, letter.ID),
 		}
-		err := decoder.Decode(ctx, body, func(decoded *codecs.Record) error { return s.addReplayed(claim, letter, decoded) })
-		if errors.Is(err, codecs.ErrMalformed) || errors.Is(err, codecs.ErrTooLarge) {
+		if err := decoder.Decode(ctx, body, emit); errors.Is(err, codecs.ErrMalformed) || errors.Is(err, codecs.ErrTooLarge) {
 			s.note(i, new(codecs.Record), &verdict.Reason{Code: verdict.CodeInvalidRecord, Message: err.Error()})
 		} else if err != nil {
 			return err
@@ -128,13 +135,26 @@ func (in *Intake) readLetters(ctx context.Context, s *splitter, replay *Replay) 
 	return nil
 }
 
+// rowDecoder reads a letter that holds a row, which has been through the envelope and the mapping of fields already.
+func (p *plan) rowDecoder() (*codecs.Decoder, error) {
+	bare := stream.Default(p.Definition.Table)
+	bare.Sequence, bare.UnknownFields = p.Definition.Sequence, p.Definition.UnknownFields
+	bare.Read = map[string]stream.Read{}
+	for _, column := range p.Schema.Columns() {
+		if column.Type == kudu.Binary {
+			bare.Read[column.Name] = stream.Read{Encoding: stream.Base64}
+		}
+	}
+	return codecs.NewDecoder(bare, p.Schema, nil)
+}
+
 // addReplayed puts a record at the tail of the partition that it failed on.
 func (s *splitter) addReplayed(claim journal.Claim, letter *sink.DeadLetter, decoded *codecs.Record) error {
 	record := journal.Record{Flags: journal.HasGroup, Index: claim.Index, Group: []byte(letter.Group), Payload: decoded.Row}
 	problem, sequence, at := decoded.Problem, s.plan.Definition.Sequence, letter.Partition%len(s.parts)
 	if letter.Sequence != nil {
 		record.Flags, record.Sequence = record.Flags|journal.HasSequence, *letter.Sequence
-	} else if problem == nil && sequence != nil && sequence.Group != "" && letter.Group == "" {
+	} else if problem == nil && !decoded.Skip && sequence != nil && sequence.Group != "" && letter.Group == "" {
 		problem = &verdict.Reason{Code: verdict.CodeInvalidGroup, Message: "the record has no group, so it cannot be given a sequence number"}
 	}
 	switch {

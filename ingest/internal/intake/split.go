@@ -10,9 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kudugateway/kudu-gateway/codecs"
-	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/internal/verdict"
 	"github.com/kudugateway/kudu-gateway/kudu"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
@@ -43,19 +41,19 @@ type partBuffer struct {
 
 // splitter turns the decoded records of one request into a part for each partition.
 type splitter struct {
+	division *division
 	plan     *plan
 	batch    string
-	claim    *budget.Claim
-	maxBytes int64
 	detailed bool
+	emit     func(*codecs.Record) error // add, as one value for all records
 
+	boundTo                             int // the body whose attributes these have
 	key, group, order, initial, maximum expression
 	// wholeRequest is set when the order number is a request attribute.
 	wholeRequest bool
 
 	parts          []*partBuffer
 	total, skipped int
-	bytes, claimed int64
 	invalid        []api.RecordError
 	newColumns     []kudu.Column
 	// doubtsTable is set by a failure that a newer schema of the table might mend.
@@ -66,19 +64,29 @@ type splitter struct {
 	companion, groupText, scratch []byte
 }
 
-func (in *Intake) newSplitter(p *plan, request *Request) *splitter {
-	attributes := request.Attributes
-	s := &splitter{
-		plan: p, batch: request.batch, claim: request.Claim, maxBytes: in.MaxRowBytes, detailed: request.AllResults,
-		key: bind(p.key, attributes), group: bind(p.group, attributes), order: bind(p.order, attributes),
-		initial: bind(p.initial, attributes), maximum: bind(p.maximum, attributes),
-		parts: make([]*partBuffer, in.Partitions.Count()),
-	}
-	s.wholeRequest = len(s.order) > 0 && s.order.constant()
+func (d *division) addSplitter(p *plan) *splitter {
+	s := &splitter{division: d, plan: p, batch: d.request.batch, detailed: d.request.AllResults, boundTo: -1, parts: make([]*partBuffer, d.in.Partitions.Count())}
 	for i := range s.parts {
 		s.parts[i] = partBuffers.Get().(*partBuffer)
 	}
+	s.emit, d.splitters = s.add, append(d.splitters, s)
+	s.bind()
 	return s
+}
+
+// bind puts in the attributes of the body in hand.
+func (s *splitter) bind() {
+	if d := s.division; s.boundTo != d.bodies {
+		s.boundTo = d.bodies
+		s.bindTo(d.attributes)
+	}
+}
+
+func (s *splitter) bindTo(attributes map[string]string) {
+	p := s.plan
+	s.key, s.group, s.order = bind(p.key, attributes), bind(p.group, attributes), bind(p.order, attributes)
+	s.initial, s.maximum = bind(p.initial, attributes), bind(p.maximum, attributes)
+	s.wholeRequest = len(s.order) > 0 && s.order.constant()
 }
 
 func (s *splitter) release() {
@@ -126,8 +134,14 @@ func (s *splitter) add(decoded *codecs.Record) error {
 		}
 	}
 	s.companion = s.companion[:0]
-	s.total++
+	s.total, s.division.count = s.total+1, decoded.Index+1
 	return s.put(partition, &record)
+}
+
+// putHome takes a record that has no key or group to route by.
+func (s *splitter) putHome(record *journal.Record) error {
+	s.total, s.division.count = s.total+1, record.Index+1
+	return s.put(homePartition(s.batch, len(s.parts)), record)
 }
 
 // finish lets a request without records use up the order number that it names.
@@ -201,12 +215,16 @@ func (s *splitter) refuse(record *journal.Record, decoded *codecs.Record, proble
 	if op := decoded.Op(); op != 0 {
 		fault.Operation = op.String()
 	}
-	record.Flags, record.Payload = record.Flags|journal.Invalid, journal.InvalidPayload(&fault, decoded.Key())
-	s.bytes += faultBytes
+	var key kudu.Row
+	if !s.plan.Definition.HasManyTables() {
+		key = decoded.Key()
+	}
+	record.Flags, record.Payload = record.Flags|journal.Invalid, journal.InvalidPayload(&fault, key)
+	s.division.meter.bytes += faultBytes
 }
 
 func (s *splitter) note(index int, decoded *codecs.Record, problem *verdict.Reason) {
-	s.invalid = append(s.invalid, api.RecordError{Index: index, Reason: *problem})
+	s.invalid = append(s.invalid, api.RecordError{Index: index, Table: s.plan.table(), Reason: *problem})
 	s.doubtsTable = s.doubtsTable || problem.Code == verdict.CodeUnknownField || problem.Code == verdict.CodeMissingColumn
 	for _, column := range decoded.NewColumns {
 		same := func(other kudu.Column) bool { return strings.EqualFold(other.Name, column.Name) }
@@ -225,15 +243,7 @@ func (s *splitter) put(partition int, record *journal.Record) error {
 		part.deletes = part.deletes || kudu.Row(record.Payload).Op() >= kudu.Delete
 	}
 	if s.detailed {
-		s.bytes += resultBytes
+		before -= resultBytes
 	}
-	if s.bytes += int64(len(part.records) - before); s.bytes <= s.claimed {
-		return nil
-	}
-	if s.bytes > s.maxBytes {
-		return fmt.Errorf("%w, %s, as rows, results and dead letters; send smaller batches", ErrTooManyRows, stream.Size(s.maxBytes))
-	}
-	step := min(s.bytes+claimStep, s.maxBytes) - s.claimed
-	s.claimed += step
-	return s.claim.Grow(rowCopies * step)
+	return s.division.meter.add(len(part.records) - before)
 }
