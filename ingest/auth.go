@@ -47,8 +47,8 @@ var (
 	}}
 	tableWriterOrReader = permission{role: "read, or write for a stream of this table", allows: func(s *Server, r *request) bool {
 		streams, _, _ := s.config.Catalog.Streams()
-		for name, each := range streams {
-			if each.Definition.Table == r.param("table") && r.caller.MayWrite(name) {
+		for _, each := range streams {
+			if each.Definition.Table == r.param("table") && r.caller.MayWrite(each.Whole().Name) {
 				return true
 			}
 		}

@@ -21,13 +21,13 @@ const (
 )
 
 func (s *Server) listGroups(r *request) error {
-	q := r.query("stalled", "limit", "after")
+	q := r.query("stalled", "limit", "after", "table")
 	limit, stalled := q.limit(defaultPage, maxPage), q.flag("stalled")
 	from, err := base64.RawURLEncoding.DecodeString(q.text("after"))
 	if err != nil {
 		q.refuse("after", `the "next" of the page before`)
 	}
-	current, err := s.latestStream(r, q)
+	current, err := s.streamOfTable(r, q)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (s *Server) adjustGroup(r *request, reset bool) error {
 	if err := readJSON(s, r, &change); err != nil {
 		return err
 	}
-	current, err := s.latestStream(r, r.query())
+	current, err := s.streamOfTable(r, r.query("table"))
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (s *Server) adjustGroup(r *request, reset bool) error {
 	}
 	if adjust.To == nil && !reset && !adjust.Counter {
 		// Chosen here, so that the call does the same if it has to be repeated.
-		adjust.To = group.Lowest
+		adjust.To = advanceTarget(definition, &group)
 	}
 	if !reset && !adjust.Counter && adjust.To != nil && group.Expected != nil && *adjust.To < *group.Expected {
 		return api.Problemf(http.StatusConflict, "the group already expects %d; only a reset takes it back", *group.Expected)
@@ -87,7 +87,7 @@ func (s *Server) forgetCounters(r *request) error {
 	if err := readJSON(s, r, &choice); err != nil {
 		return err
 	}
-	current, err := s.latestStream(r, r.query())
+	current, err := s.streamOfTable(r, r.query("table"))
 	switch {
 	case err != nil:
 		return err

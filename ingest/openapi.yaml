@@ -317,7 +317,9 @@ paths:
       tags: [Groups]
       x-role: admin
       summary: Give up a gap, or raise a counter
-      description: Without `to`, an order group goes to its lowest waiting number. Going back is a 409.
+      description: >-
+        Without `to`, an order group goes to its lowest waiting number. Under `batch_output` it gives up all that it lacks,
+        and is written. Going back is a 409.
       requestBody:
         required: false
         content: {application/json: {schema: {$ref: "#/components/schemas/GroupChange"}}}
@@ -398,12 +400,15 @@ paths:
       description: They outlive their stream, and then need the admin role.
       parameters:
         - $ref: "#/components/parameters/letterCode"
+        - $ref: "#/components/parameters/letterColumn"
+        - $ref: "#/components/parameters/letterTable"
         - $ref: "#/components/parameters/letterBatch"
         - $ref: "#/components/parameters/letterID"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/page"
+        - {name: order, in: query, description: Which come first., schema: {type: string, enum: [oldest, newest], default: oldest}}
       responses:
         "200":
           description: A page of dead letters.
@@ -421,16 +426,45 @@ paths:
       description: Without filters, all of the stream's.
       parameters:
         - $ref: "#/components/parameters/letterCode"
+        - $ref: "#/components/parameters/letterColumn"
+        - $ref: "#/components/parameters/letterTable"
         - $ref: "#/components/parameters/letterBatch"
         - $ref: "#/components/parameters/letterID"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/atMost"
+        - {name: dry_run, in: query, description: Only count them., schema: {type: boolean, default: false}}
       responses:
         "200":
           description: How many were deleted.
           content: {application/json: {schema: {$ref: "#/components/schemas/Purged"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/streams/{stream}/dead-letters/causes:
+    parameters:
+      - $ref: "#/components/parameters/stream"
+    get:
+      operationId: listCauses
+      tags: [Dead letters]
+      x-role: read
+      summary: Count dead letters by cause
+      description: A cause is a table, a code and a column. As filters, these three pick its letters.
+      parameters:
+        - $ref: "#/components/parameters/letterCode"
+        - $ref: "#/components/parameters/letterColumn"
+        - $ref: "#/components/parameters/letterTable"
+        - $ref: "#/components/parameters/letterBatch"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+      responses:
+        "200":
+          description: The causes.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Causes"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -451,6 +485,8 @@ paths:
         rejects gets a new one. One whose key may have been written since stays, and counts as superseded.
       parameters:
         - $ref: "#/components/parameters/letterCode"
+        - $ref: "#/components/parameters/letterColumn"
+        - $ref: "#/components/parameters/letterTable"
         - $ref: "#/components/parameters/letterBatch"
         - $ref: "#/components/parameters/letterID"
         - $ref: "#/components/parameters/since"
@@ -459,6 +495,10 @@ paths:
         - $ref: "#/components/parameters/atMost"
         - $ref: "#/components/parameters/operation"
         - {name: overwrite, in: query, description: Also write the superseded., schema: {type: boolean, default: false}}
+        - name: dry_run
+          in: query
+          description: Change nothing. The records that would be sent are counted as queued, and 100 errors are listed at most.
+          schema: {type: boolean, default: false}
       requestBody:
         required: false
         content: {application/json: {schema: {$ref: "#/components/schemas/DeadLetterChoice"}}}
@@ -826,6 +866,20 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /v1/whoami:
+    get:
+      operationId: getCaller
+      tags: [Node]
+      x-role: monitor
+      summary: Say whose token this is
+      responses:
+        "200":
+          description: The token's entry in the tokens file.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Caller"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+
   /livez:
     get:
       operationId: live
@@ -949,6 +1003,18 @@ paths:
           description: The document.
           content: {application/yaml: {}}
 
+  /openapi.json:
+    get:
+      operationId: getOpenAPIAsJSON
+      tags: [Node]
+      x-role: none
+      security: []
+      summary: Get this document as JSON
+      responses:
+        "200":
+          description: The document.
+          content: {application/json: {schema: {type: object}}}
+
 components:
   securitySchemes:
     token: {type: http, scheme: bearer, description: A token from the node's --tokens-file.}
@@ -989,6 +1055,8 @@ components:
       schema: {type: integer, minimum: 1, maximum: 10000}
     after: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
     letterCode: {name: code, in: query, description: Only dead letters with this code., schema: {type: string, minLength: 1}}
+    letterColumn: {name: column, in: query, description: "Only dead letters that blame this column or, if it is empty, none.", schema: {type: string}, allowEmptyValue: true}
+    letterTable: {name: table, in: query, description: "Only the dead letters of this table of a many-table stream or, if it is empty, of none.", schema: {type: string}, allowEmptyValue: true}
     letterBatch: {name: batch, in: query, description: Only dead letters of this batch., schema: {type: string, minLength: 1}}
     letterID:
       name: id
@@ -1313,6 +1381,7 @@ components:
       required: [records, queued_bytes, waiting_bytes, dead_letters_queued, groups, oldest_seconds, flushes, flush_seconds]
       properties:
         records: {$ref: "#/components/schemas/Counts", description: Since the stream was made.}
+        replayed: {type: integer, description: Dead letters that were sent again. `records` counts each of them a second time.}
         queued_bytes: {type: integer}
         spilled_bytes: {type: integer, description: The part of queued_bytes that is on disk.}
         waiting_bytes: {type: integer}
@@ -1427,6 +1496,7 @@ components:
         id: {type: string}
         batch: {type: string}
         index: {type: integer}
+        table: {type: string, description: Of a many-table stream.}
         code: {$ref: "#/components/schemas/Code"}
         column: {type: string}
         message: {type: string}
@@ -1441,6 +1511,25 @@ components:
       properties:
         dead_letters: {type: array, items: {$ref: "#/components/schemas/DeadLetter"}}
         next: {type: string, description: The `after` of the next page; absent on the last.}
+    Causes:
+      type: object
+      required: [causes, total]
+      properties:
+        total: {type: integer, description: "Dead letters, of these causes and any others."}
+        causes:
+          type: array
+          description: The 100 commonest, the latest first.
+          items:
+            type: object
+            required: [code, message, count, oldest, newest]
+            properties:
+              table: {type: string, description: Of a many-table stream.}
+              code: {$ref: "#/components/schemas/Code"}
+              column: {type: string}
+              message: {type: string, description: Of the newest letter.}
+              count: {type: integer}
+              oldest: {type: string, format: date-time}
+              newest: {type: string, format: date-time}
     DeadLetterChoice:
       type: object
       additionalProperties: false
@@ -1449,6 +1538,7 @@ components:
         ids: {type: array, items: {type: string}}
         code: {type: string}
         batch: {type: string}
+        record: {type: object, description: "A correction: it is sent in place of the record of the one letter in `ids`."}
     Replayed:
       allOf:
         - $ref: "#/components/schemas/Counts"
@@ -1458,11 +1548,22 @@ components:
             superseded: {type: integer, description: "Left as they are, and in none of the other counts."}
             replayed: {type: integer, description: "Accepted again, and their dead letters deleted."}
             errors: {type: array, items: {$ref: "#/components/schemas/RecordError"}}
+            dry_run: {type: boolean}
     Purged:
       type: object
       required: [purged]
       properties:
         purged: {type: integer}
+        dry_run: {type: boolean}
+
+    Caller:
+      type: object
+      required: [name, roles]
+      properties:
+        name: {type: string}
+        roles: {type: array, items: {type: string, enum: [write, monitor, read, admin]}}
+        streams: {type: array, items: {type: string}, description: "That the write role covers; without it, all."}
+        anonymous: {type: boolean, description: "The node has no tokens, so everyone is an admin."}
 
     Table:
       type: object

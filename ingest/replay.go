@@ -15,13 +15,17 @@ import (
 const replayPage = 1000
 
 func (s *Server) replayDeadLetters(r *request) error {
-	q := r.query(append([]string{"operation", "overwrite"}, letterFilters...)...)
+	q := r.query(append([]string{"operation", "overwrite", "dry_run"}, letterFilters...)...)
 	filter := letterFilter(r, q)
-	replay := intake.Replay{Stream: filter.Stream, Operation: q.operation(), Overwrite: q.flag("overwrite")}
+	replay := intake.Replay{Stream: filter.Stream, Operation: q.operation(), Overwrite: q.flag("overwrite"), DryRun: q.flag("dry_run")}
 	var choice api.DeadLetterChoice
 	if err := readJSON(s, r, &choice); err != nil {
 		return err
 	}
+	if err := checkCorrection(&choice); err != nil {
+		return err
+	}
+	replay.Corrected = choice.Record
 	current, err := s.latestStream(r, q)
 	if err != nil {
 		return err
@@ -54,7 +58,7 @@ func (s *Server) requireVersion(version int, what string) error {
 }
 
 func (s *Server) replay(ctx context.Context, current *catalog.Stream, filter sink.DeadLetterFilter, replay intake.Replay) (total api.Replayed, err error) {
-	total.Errors = []api.RecordError{}
+	total.Errors, total.DryRun = []api.RecordError{}, replay.DryRun
 	// A record that Kudu rejects again becomes a new dead letter, which must not come round.
 	own := map[string]bool{}
 	for limit, taken, more := filter.Limit, 0, true; more && (limit == 0 || taken < limit); {
@@ -62,7 +66,7 @@ func (s *Server) replay(ctx context.Context, current *catalog.Stream, filter sin
 		if limit > 0 {
 			filter.Limit = min(replayPage, limit-taken)
 		}
-		if replay.Histories, err = s.config.Partitions.Histories(ctx, current); err != nil {
+		if replay.Histories, err = s.histories(ctx, current); err != nil {
 			return total, err
 		}
 		listing, cancel := context.WithTimeout(ctx, kuduPatience)
@@ -81,7 +85,9 @@ func (s *Server) replay(ctx context.Context, current *catalog.Stream, filter sin
 		own[page.Batch] = true
 		total.Replayed, total.Superseded = total.Replayed+page.Replayed.Replayed, total.Superseded+page.Superseded
 		total.Add(page.Counts)
-		total.Errors = append(total.Errors, page.Errors...)
+		if total.Errors = append(total.Errors, page.Errors...); replay.DryRun {
+			total.Errors = total.Errors[:min(len(total.Errors), dryRunErrors)]
+		}
 	}
 	return total, nil
 }
@@ -91,7 +97,7 @@ func (s *Server) replayLetters(ctx context.Context, replay *intake.Replay) (inta
 	claim := s.memory.Claim()
 	defer claim.Release()
 	page, err := s.intake.Replay(ctx, replay, claim)
-	if err != nil {
+	if err != nil || replay.DryRun {
 		return page, err
 	}
 	tidying, cancel := held()

@@ -41,6 +41,7 @@ func (s *Server) routes() []route {
 		{post, "/v1/streams/:stream/groups/forget", admin, s.forgetCounters},
 
 		{get, "/v1/streams/:stream/dead-letters", reader, s.ofLiveStream(s.listDeadLetters)},
+		{get, "/v1/streams/:stream/dead-letters/causes", reader, s.ofLiveStream(s.listCauses)},
 		{del, "/v1/streams/:stream/dead-letters", admin, s.purgeDeadLetters},
 		{post, "/v1/streams/:stream/dead-letters/replay", admin, s.replayDeadLetters},
 
@@ -64,6 +65,7 @@ func (s *Server) routes() []route {
 		{post, "/v1/cluster/nodes/:node/undrain", admin, s.changeNode(s.config.Cluster.Undrain)},
 		{del, "/v1/cluster/nodes/:node", admin, s.changeNode(s.config.Cluster.Remove)},
 
+		{get, "/v1/whoami", monitor, withoutQuery(s.describeCaller)},
 		{get, "/livez", everyone, s.live},
 		{get, "/readyz", everyone, s.ready},
 		{get, "/metrics", monitor, standard(s.config.Metrics.Handler())},
@@ -72,6 +74,7 @@ func (s *Server) routes() []route {
 		{get, "/", everyone, sendConsole},
 		{get, "/console/:file", everyone, sendConsole},
 		{get, "/openapi.yaml", everyone, sendOpenAPI},
+		{get, "/openapi.json", everyone, sendOpenAPIAsJSON},
 	}
 }
 
@@ -123,6 +126,9 @@ func (s *Server) frame(c *fiber.Ctx) (err error) {
 func (s *Server) dispatch(r *request) error {
 	started := time.Now()
 	err := s.authorize(r)
+	if err == nil {
+		err = refuseChildName(r)
+	}
 	if err == nil {
 		err = s.serveSeated(r)
 	}

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net/url"
-	"slices"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
@@ -44,13 +42,13 @@ func (s *Server) listStreams(r *request) error {
 	if q := r.query(); q.err != nil {
 		return q.err
 	}
-	streams, _ := s.visibleStreams()
+	_, _ = s.visibleStreams() // to catch up
 	ctx, cancel := context.WithTimeout(context.Background(), statusPatience)
 	defer cancel()
 	byStream, unreachable := s.config.Partitions.Stats(ctx, nil)
 	list := api.Streams{Streams: []api.Stream{}}
-	for _, name := range slices.Sorted(maps.Keys(streams)) {
-		list.Streams = append(list.Streams, s.describeStream(r, streams[name], byStream[name], unreachable))
+	for _, current := range s.config.Catalog.Users() {
+		list.Streams = append(list.Streams, s.describeStream(r, current, byStream, unreachable))
 	}
 	return r.JSON(list)
 }
@@ -73,10 +71,12 @@ func (s *Server) sendStream(r *request, current *catalog.Stream) error {
 	ctx, cancel := context.WithTimeout(context.Background(), statusPatience)
 	defer cancel()
 	byStream, unreachable := s.config.Partitions.Stats(ctx, current)
-	return r.JSON(s.describeStream(r, current, byStream[current.Name], unreachable))
+	return r.JSON(s.describeStream(r, current, byStream, unreachable))
 }
 
-func (s *Server) describeStream(r *request, current *catalog.Stream, stats stream.Stats, unreachable []int) api.Stream {
+func (s *Server) describeStream(r *request, current *catalog.Stream, byStream map[string]stream.Stats, unreachable []int) api.Stream {
+	stats := byStream[current.Name]
+	tables := s.describeTables(current, byStream, &stats)
 	if err := s.intake.Misfit(current); err != nil {
 		stats.Stall = err.Error()
 	}
@@ -84,7 +84,7 @@ func (s *Server) describeStream(r *request, current *catalog.Stream, stats strea
 	definition.SchemaRegistry = withoutSecrets(definition.SchemaRegistry)
 	status := api.StreamStatus{
 		ID: fmt.Sprintf("%016x", current.Incarnation), Paused: current.Paused, Stats: stats,
-		Unreachable: unreachable, Source: s.sources.Status(current),
+		Unreachable: unreachable, Source: s.sources.Status(current), Tables: tables,
 	}
 	if !r.caller.MayRead(current.Name) {
 		withholdRecords(&status)

@@ -42,7 +42,9 @@ func (c rangeCatalog) Latest(ctx context.Context) ([]ranges.Stream, error) {
 func (c rangeCatalog) list() (list []ranges.Stream, unreadable error) {
 	streams, _, unreadable := c.catalog.Streams()
 	for _, s := range streams {
-		list = append(list, ranges.Stream{Name: s.Name, Generation: s.Generation, TableID: s.TableID, Definition: s.Definition})
+		if !s.Definition.HasManyTables() {
+			list = append(list, ranges.Stream{Name: s.Name, Generation: s.Generation, TableID: s.TableID, Definition: s.Definition})
+		}
 	}
 	slices.SortFunc(list, func(a, b ranges.Stream) int { return strings.Compare(a.Name, b.Name) })
 	return list, unreadable

@@ -19,9 +19,9 @@ func (s *Server) tableFilter(r *request) (visible func(table string) bool, syncE
 	}
 	streams, syncErr := s.visibleStreams()
 	written := map[string]bool{}
-	for name, each := range streams {
+	for _, each := range streams {
 		// No stream can be put on this node's dead-letter table, but another node may have been given another name.
-		if r.caller.MayRead(name) && !sink.IsDeadLetterTable(s.config.Settings.DeadLetterTable, each.Definition.Table) {
+		if r.caller.MayRead(each.Whole().Name) && !sink.IsDeadLetterTable(s.config.Settings.DeadLetterTable, each.Definition.Table) {
 			written[each.Definition.Table] = true
 		}
 	}
@@ -56,6 +56,9 @@ func (s *Server) ofLiveStream(handle func(*request) error) func(*request) error 
 // withholdRecords replaces the reasons in a status, since they can quote a record or a row.
 func withholdRecords(status *api.StreamStatus) {
 	reasons := []*string{&status.Stall}
+	for i := range status.Tables {
+		reasons = append(reasons, &status.Tables[i].Stall)
+	}
 	if source := status.Source; source != nil {
 		reasons = append(reasons, &source.LastSetAside, &source.Error)
 		for i := range source.Partitions {

@@ -15,6 +15,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
+	"github.com/kudugateway/kudu-gateway/sink"
 )
 
 const (
@@ -187,16 +188,22 @@ func (c *Client) Flush(ctx context.Context, s *catalog.Stream, deadline time.Tim
 		}
 		return err
 	})
+	sum := SumFlushed(results)
+	for i := range sum.Errors {
+		_, sum.Errors[i].Table = catalog.SplitName(s.Name)
+	}
+	return sum, cmp.Or(errs...)
+}
+
+// SumFlushed joins the results of flushes, with the errors in the order of their records.
+func SumFlushed(results []api.Flushed) api.Flushed {
 	sum := api.Flushed{Errors: []api.RecordError{}}
 	for _, result := range results {
 		sum.Written, sum.Failed, sum.Queued = sum.Written+result.Written, sum.Failed+result.Failed, sum.Queued+result.Queued
 		sum.Errors = append(sum.Errors, result.Errors...)
 	}
-	for i := range sum.Errors {
-		_, sum.Errors[i].Table = catalog.SplitName(s.Name)
-	}
 	slices.SortFunc(sum.Errors, func(a, b api.RecordError) int { return cmp.Or(cmp.Compare(a.Batch, b.Batch), a.Index-b.Index) })
-	return sum, cmp.Or(errs...)
+	return sum
 }
 
 // Groups returns a page of groups from all partitions, by name.
@@ -260,7 +267,7 @@ func (c *Client) ReleaseLetters(ctx context.Context, name string, ids []string) 
 			continue
 		}
 		of, at := name, partition%c.Count()
-		if table := LetterTable(text); table != "" {
+		if table := sink.TableOfLetter(text); table != "" {
 			of = catalog.ChildName(name, table)
 		}
 		if byStream[of] == nil {

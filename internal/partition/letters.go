@@ -23,12 +23,6 @@ func ParseLetterID(text string) (id journal.LetterID, partition int, err error) 
 	return id, partition, nil
 }
 
-// LetterTable returns the table of a letter that failed in one of many, or "".
-func LetterTable(id string) string {
-	_, table := catalog.SplitName(id)
-	return table
-}
-
 func (s *ownedStream) startLetters() {
 	open, letters := s.state.OpenLetters()
 	_, definition := s.state.Settings()

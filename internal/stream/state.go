@@ -10,6 +10,7 @@ import (
 // Stats is what a stream holds now and has done since it was made.
 type Stats struct {
 	Totals            verdict.Counts `json:"records"`
+	Replayed          int            `json:"replayed"` // dead letters sent again; Totals counts each a second time
 	QueuedBytes       int64          `json:"queued_bytes"`
 	SpilledBytes      int64          `json:"spilled_bytes,omitempty"` // the part of QueuedBytes that is on disk
 	WaitingBytes      int64          `json:"waiting_bytes"`
@@ -58,6 +59,7 @@ func (s *Stats) Unfinished() int { return s.Totals.Queued + s.Totals.Waiting + s
 // Add adds another partition's stats to s.
 func (s *Stats) Add(other Stats) {
 	s.Totals.Add(other.Totals)
+	s.Replayed += other.Replayed
 	s.QueuedBytes += other.QueuedBytes
 	s.SpilledBytes += other.SpilledBytes
 	s.WaitingBytes += other.WaitingBytes

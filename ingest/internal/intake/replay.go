@@ -23,6 +23,8 @@ type Replay struct {
 	Stream    string
 	Operation string // in place of each letter's own, unless empty
 	Overwrite bool   // also write the letters whose key may have been written since
+	DryRun    bool
+	Corrected []byte // in place of the only letter's record, unless nil
 	// Histories must be from before the letters were read. They go by stream, as each of many tables has its own.
 	Histories map[string][]partition.History
 	Letters   []sink.DeadLetter
@@ -40,7 +42,7 @@ type Replayed struct {
 
 // Replay needs format version 2. Each partition decides on its letters, in ordering/replay.go.
 func (in *Intake) Replay(ctx context.Context, replay *Replay, claim *budget.Claim) (Replayed, error) {
-	request := &Request{Stream: replay.Stream, Operation: replay.Operation, Flush: true, Claim: claim, replay: replay}
+	request := &Request{Stream: replay.Stream, Operation: replay.Operation, Flush: true, DryRun: replay.DryRun, Claim: claim, replay: replay}
 	var invalid []api.RecordError
 	request.read = func(ctx context.Context, d *division) error {
 		err := in.readLetters(ctx, d, replay)
@@ -59,7 +61,7 @@ func (in *Intake) Replay(ctx context.Context, replay *Replay, claim *budget.Clai
 		letter := &replay.Letters[failure.Index]
 		switch {
 		case i < len(invalid):
-			if stays[failure.Index] = true; failure.Reason != letter.Reason {
+			if stays[failure.Index] = true; failure.Reason != letter.Reason && replay.Corrected == nil {
 				result.Reasons[letter.ID] = failure.Reason
 			}
 		case failure.Code == journal.CodeSuperseded:
@@ -82,12 +84,10 @@ func (in *Intake) Replay(ctx context.Context, replay *Replay, claim *budget.Clai
 }
 
 func (r *Replay) claims(name string, at int, letters []journal.Claim) *journal.Claims {
-	claims := &journal.Claims{Letters: letters}
-	// A table that the replay itself has taken on has no history.
-	for partition, history := range r.Histories[name] {
-		if claims.LastDelete = max(claims.LastDelete, history.LastDelete); partition == at {
-			claims.ReadAt = history.Clock
-		}
+	// The clock is the partition's. A table that the replay itself has taken on has no history.
+	claims := &journal.Claims{ReadAt: r.Histories[r.Stream][at].Clock, Letters: letters}
+	for _, history := range r.Histories[name] {
+		claims.LastDelete = max(claims.LastDelete, history.LastDelete)
 	}
 	return claims
 }
@@ -100,7 +100,7 @@ func (in *Intake) readLetters(ctx context.Context, d *division, replay *Replay) 
 		if claim.LetterID, _, err = partition.ParseLetterID(letter.ID); err != nil {
 			return err
 		}
-		if table := partition.LetterTable(letter.ID); table != "" {
+		if table := sink.TableOfLetter(letter.ID); table != "" {
 			var problem *verdict.Reason
 			if s, problem = d.splitterOfLetter(table); problem != nil {
 				d.own().note(i, new(codecs.Record), problem)
@@ -125,6 +125,9 @@ func (in *Intake) readLetters(ctx context.Context, d *division, replay *Replay) 
 			Data: letter.Record, ContentType: "application/json", Operation: cmp.Or(replay.Operation, letter.Operation), Limits: in.Limits, Replay: true,
 			// For a letter from before the stream had `set`. A later one has its own.
 			Time: letter.Time, ID: firstID(letter.Stream, letter.ID),
+		}
+		if replay.Corrected != nil {
+			body.Data = replay.Corrected
 		}
 		if err := decoder.Decode(ctx, body, emit); errors.Is(err, codecs.ErrMalformed) || errors.Is(err, codecs.ErrTooLarge) {
 			s.note(i, new(codecs.Record), &verdict.Reason{Code: verdict.CodeInvalidRecord, Message: err.Error()})
