@@ -287,6 +287,7 @@ paths:
   /v1/streams/{stream}/groups:
     parameters:
       - $ref: "#/components/parameters/stream"
+      - $ref: "#/components/parameters/groupTable"
     get:
       operationId: listGroups
       tags: [Groups]
@@ -312,6 +313,7 @@ paths:
   /v1/streams/{stream}/groups/advance:
     parameters:
       - $ref: "#/components/parameters/stream"
+      - $ref: "#/components/parameters/groupTable"
     post:
       operationId: advanceGroup
       tags: [Groups]
@@ -340,6 +342,7 @@ paths:
   /v1/streams/{stream}/groups/reset:
     parameters:
       - $ref: "#/components/parameters/stream"
+      - $ref: "#/components/parameters/groupTable"
     post:
       operationId: resetGroup
       tags: [Groups]
@@ -366,6 +369,7 @@ paths:
   /v1/streams/{stream}/groups/forget:
     parameters:
       - $ref: "#/components/parameters/stream"
+      - $ref: "#/components/parameters/groupTable"
     post:
       operationId: forgetCounters
       tags: [Groups]
@@ -1054,6 +1058,7 @@ components:
       description: Stop after this many. Without it there is no limit.
       schema: {type: integer, minimum: 1, maximum: 10000}
     after: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
+    groupTable: {name: table, in: query, description: "In a stream of many tables, the one whose groups are meant.", schema: {type: string}}
     letterCode: {name: code, in: query, description: Only dead letters with this code., schema: {type: string, minLength: 1}}
     letterColumn: {name: column, in: query, description: "Only dead letters that blame this column or, if it is empty, none.", schema: {type: string}, allowEmptyValue: true}
     letterTable: {name: table, in: query, description: "Only the dead letters of this table of a many-table stream or, if it is empty, of none.", schema: {type: string}, allowEmptyValue: true}

@@ -85,6 +85,19 @@ func (s *Server) streamOfTable(r *request, q *query) (*catalog.Stream, error) {
 	return nil, api.Problemf(http.StatusNotFound, "the stream has not written to a table %q; its status lists its tables", table)
 }
 
+// withoutIdleChildren is for dropping a table. A child lives as long as its parent, so it holds on to its table only
+// while it has records for it. It is named as its parent.
+func (s *Server) withoutIdleChildren(ctx context.Context, names []string) (busy []string) {
+	byStream, unreachable := s.config.Partitions.Stats(ctx, nil)
+	for _, name := range names {
+		stats := byStream[name]
+		if parent, table := catalog.SplitName(name); table == "" || stats.Unfinished() > 0 || len(unreachable) > 0 {
+			busy = append(busy, parent)
+		}
+	}
+	return busy
+}
+
 // eachOfFamily visits a stream and its children side by side, and keeps the results by name.
 func eachOfFamily[T any](family []*catalog.Stream, visit func(*catalog.Stream) (T, error)) (results map[string]T, err error) {
 	var mu sync.Mutex

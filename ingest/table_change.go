@@ -50,7 +50,7 @@ func (s *Server) dropTable(r *request) error {
 	if err != nil {
 		return err
 	}
-	if len(streams) > 0 {
+	if streams = s.withoutIdleChildren(ctx, streams); len(streams) > 0 {
 		return api.Problemf(http.StatusConflict, "table %q is written by the streams %q; delete them first, as with `gateway stream delete`", table.Name(), streams)
 	}
 	if err := table.Delete(ctx); err != nil {
