@@ -58,7 +58,7 @@ func (l flushListener) Settings() sink.Settings {
 	defer l.stream.owner.mu.Unlock()
 	_, definition := l.stream.state.Settings()
 	settings := sink.Settings{Table: definition.Table, WaitForTablet: definition.OnNoTablet == stream.Wait, Operation: definition.Operation}
-	settings.Ranges = ranges.RuleOf(definition)
+	settings.Ranges, settings.HasEvents = ranges.RuleOf(definition), definition.Envelope == stream.Debezium
 	if definition.Envelope != "" {
 		settings.Operation = kudu.Upsert.String()
 	}
