@@ -93,7 +93,7 @@ func (s *Server) audit(r *request, status int) {
 	if query := r.Context().QueryArgs(); query.Len() > 0 && status < http.StatusBadRequest && strings.HasPrefix(path, "/v1/") {
 		path += "?" + query.String()
 	}
-	s.config.Logger.Info("admin action", "who", r.caller.Name, "from", r.IP(), "method", r.Method(), "path", path, "status", status)
+	s.config.Logger.Info("admin action", "who", r.caller.Name, "from", r.IP(), "method", r.Method(), "path", path, "status", status, r.effect)
 }
 
 // refuseOtherSites keeps a page in someone's browser from using their access to the gateway.

@@ -17,12 +17,6 @@ func (s *Server) clusterStatus(r *request) error {
 	return r.JSON(status)
 }
 
-func (s *Server) clusterDoctor(r *request) error {
-	ctx, cancel := held()
-	defer cancel()
-	return r.JSON(map[string][]api.Finding{"findings": append([]api.Finding{}, s.config.Cluster.Doctor(ctx)...)})
-}
-
 func (s *Server) transferRole(r *request) error {
 	var transfer api.Transfer
 	if err := cmp.Or(readJSON(s, r, &transfer), r.query().err); err != nil {

@@ -207,13 +207,18 @@ paths:
       x-role: admin
       summary: Make or change a stream
       description: The definition is checked against the live table. A change of table, routing or group is a 409, and so is a setting that some node is too old for.
+      parameters:
+        - name: dry_run
+          in: query
+          description: Make every check, change nothing, and say what would change.
+          schema: {type: boolean, default: false}
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Definition"}}}
       responses:
         "200":
-          description: The stream was changed.
-          content: {application/json: {schema: {$ref: "#/components/schemas/Stream"}}}
+          description: The stream existed, and status.applied says what has changed. A dry run answers with only that.
+          content: {application/json: {schema: {oneOf: [{$ref: "#/components/schemas/Stream"}, {$ref: "#/components/schemas/Applied"}]}}}
         "201":
           description: The stream was made.
           content: {application/json: {schema: {$ref: "#/components/schemas/Stream"}}}
@@ -1410,13 +1415,50 @@ components:
       allOf:
         - $ref: "#/components/schemas/Stats"
         - {type: object, required: [table], properties: {table: {type: string}}}
+    Applied:
+      type: object
+      required: [result, changes]
+      properties:
+        result: {type: string, enum: [created, changed, unchanged]}
+        changes:
+          type: array
+          description: Empty unless the result is changed. Secrets are masked, so both values can be equal.
+          items:
+            type: object
+            required: [setting]
+            properties:
+              setting: {type: string, examples: [flush.mode]}
+              from: {description: Absent if it was not set.}
+              to: {description: Absent if it is no longer set.}
+    Health:
+      type: object
+      required: [state, findings, refused]
+      properties:
+        state: {type: string, enum: [refusing, stalled, unknown, paused, warning, running], description: The worst that a finding gives it; these are in that order.}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}, description: "The doctor's for this stream, worst first."}
+        refused:
+          type: object
+          description: Writes that got an error from the nodes that are up, since each started.
+          required: [rejected, unavailable]
+          properties:
+            rejected: {type: integer, description: 4xx answers.}
+            unavailable: {type: integer, description: 503 answers.}
+            last:
+              type: object
+              required: [time, status, reason]
+              properties:
+                time: {type: string, format: date-time}
+                status: {type: integer}
+                reason: {type: string, description: The monitor role does not see it.}
     StreamStatus:
       type: object
       allOf: [{$ref: "#/components/schemas/Stats"}]
-      required: [id, paused]
+      required: [id, paused, health]
       properties:
         id: {type: string, description: Differs from that of any earlier stream of the name.}
         paused: {type: boolean}
+        health: {$ref: "#/components/schemas/Health"}
+        applied: {$ref: "#/components/schemas/Applied", description: Only in the answer to a PUT.}
         tables: {type: array, items: {$ref: "#/components/schemas/TableStatus"}, description: "Of a stream of many tables, whose own figures sum these and the records that picked none."}
         unreachable_partitions: {type: array, items: {type: integer}, description: "They did not answer, and are not counted."}
         source:
@@ -1664,12 +1706,14 @@ components:
         request_memory: {$ref: "#/components/schemas/Budget", description: What requests under way have claimed on the node that answered.}
     Node:
       type: object
-      required: [id, address, state, primary, coordinator, voter, owns, lag]
+      required: [id, address, state, reachable, drained, primary, coordinator, voter, owns, lag]
       properties:
         id: {type: string}
         address: {type: string, description: Its cluster address.}
         url: {type: string, description: Its HTTP API.}
         state: {type: string, enum: [up, joining, draining, drained, leaving, unreachable]}
+        reachable: {type: boolean, description: "It answered, whatever its state."}
+        drained: {type: boolean, description: "It was asked to drain, whatever its state."}
         primary: {type: boolean}
         coordinator: {type: boolean}
         voter: {type: boolean, description: It votes in the coordinator's election.}
@@ -1708,10 +1752,12 @@ components:
       required: [code, severity, problem, remedy]
       properties:
         code: {type: string, examples: [lost_majority, unreachable_address, kudu_unreachable]}
-        severity: {type: string, enum: [error, warning], description: "With an error, writes fail or stall."}
+        severity: {type: string, enum: [error, warning, note], description: "With an error, records are refused or do not move. With a note, nothing is wrong."}
         node: {type: string, description: "The node concerned, if one is."}
+        stream: {type: string}
+        table: {type: string, description: Which of a stream's many tables.}
         problem: {type: string}
-        remedy: {type: string, description: What to type next.}
+        remedy: {type: string, description: What to do next. Commands stand in backquotes.}
     Findings:
       type: object
       required: [findings]

@@ -32,6 +32,9 @@ func (s *Server) writeRecords(r *request) error {
 	if err != nil {
 		return s.writeProblem(write, err)
 	}
+	if !write.DryRun {
+		s.watch.answers.Accepted(s.keyOf(write.Stream))
+	}
 	status := statusOf(answer)
 	if status != http.StatusOK && !write.DryRun {
 		r.Location("/v1/streams/" + url.PathEscape(write.Stream) + "/batches/" + url.PathEscape(answer.Batch))
@@ -153,7 +156,7 @@ func (s *Server) flushStream(r *request) error {
 	}
 	ctx, stop := s.whileWanted(r)
 	defer stop()
-	flushed, err := s.config.Partitions.Flush(ctx, current, deadline)
+	flushed, err := s.flushAll(ctx, current, deadline)
 	switch {
 	case err != nil:
 		return err

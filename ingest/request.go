@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"cmp"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"slices"
@@ -24,6 +25,8 @@ type request struct {
 	*fiber.Ctx
 	route  *route
 	caller *access.Caller
+	effect slog.Attr // what an admin's action did, for the audit log
+	survey *survey   // made once, however many streams the answer describes
 }
 
 func (r *request) param(name string) string {

@@ -133,7 +133,9 @@ func (s *Server) dispatch(r *request) error {
 		err = s.serveSeated(r)
 	}
 	if err != nil {
-		err = s.sendError(r.Ctx, err)
+		problem := s.problemFor(err)
+		s.noteRefusal(r, problem)
+		err = s.sendError(r.Ctx, problem)
 	}
 	status := r.Response().StatusCode()
 	s.config.Metrics.Request(r.route.method+" "+r.route.path, status, time.Since(started))

@@ -55,6 +55,7 @@ type Server struct {
 	app     *fiber.App
 	intake  *intake.Intake
 	sources *source.Sources
+	watch   watch
 	tokens  *access.Tokens // nil on an open node
 
 	listener            atomic.Pointer[conns.Listener] // nil until Serve
@@ -95,6 +96,7 @@ func New(config Config) (*Server, error) {
 		ReadBufferSize: headerBytes, CaseSensitive: true, DisableStartupMessage: true, ErrorHandler: s.sendError,
 	})
 	s.addRoutes()
+	s.startWatching()
 	return s, nil
 }
 

@@ -42,7 +42,9 @@ func parseDefinition(name string, data []byte) (*stream.Definition, error) {
 func (s *Server) putStream(r *request) error {
 	name := r.param("stream")
 	data, err := s.readSmall(r)
-	if err = cmp.Or(err, r.query().err); err != nil {
+	q := r.query("dry_run")
+	dryRun := q.flag("dry_run")
+	if err = cmp.Or(err, q.err); err != nil {
 		return err
 	}
 	definition, err := parseDefinition(name, data)
@@ -59,9 +61,16 @@ func (s *Server) putStream(r *request) error {
 		if err != nil && !errors.Is(err, catalog.ErrNoStream) {
 			return err
 		}
-		next, err := s.define(ctx, name, current, definition)
+		next, err := s.define(ctx, name, current, new(*definition))
 		if err != nil {
 			return err
+		}
+		applied := describeChange(current, next.Definition)
+		if dryRun {
+			if err := s.config.Catalog.CheckSave(ctx, next); err != nil {
+				return err
+			}
+			return r.JSON(applied)
 		}
 		saved, err := s.config.Catalog.Save(ctx, next)
 		switch {
@@ -72,7 +81,10 @@ func (s *Server) putStream(r *request) error {
 		case current == nil:
 			r.Status(http.StatusCreated)
 		}
-		return s.sendStream(r, saved)
+		auditChange(r, applied, saved.Definition)
+		described := s.describeOnceInForce(r, saved)
+		described.Status.Applied = applied
+		return r.JSON(described)
 	}
 }
 
@@ -82,12 +94,15 @@ func (s *Server) define(ctx context.Context, name string, current *catalog.Strea
 		if err := current.Definition.CheckChange(definition); err != nil {
 			return nil, api.NewProblem(http.StatusConflict, err.Error())
 		}
-		if withoutSecrets(current.Definition.SchemaRegistry) == definition.SchemaRegistry {
-			definition.SchemaRegistry = current.Definition.SchemaRegistry
-		}
+	}
+	if err := unmask(current, definition); err != nil {
+		return nil, err
 	}
 	if err := s.sources.Check(name, definition.Source); err != nil {
 		return nil, badRequest(err)
+	}
+	if definition.HasManyTables() {
+		return s.defineParent(name, current, definition)
 	}
 	opening, cancel := context.WithTimeout(ctx, kuduPatience)
 	defer cancel()

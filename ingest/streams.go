@@ -42,6 +42,11 @@ func (s *Server) listStreams(r *request) error {
 	if q := r.query(); q.err != nil {
 		return q.err
 	}
+	return r.JSON(s.describeStreams(r))
+}
+
+// describeStreams also serves the doctor and the metrics, whose request has nothing but a caller.
+func (s *Server) describeStreams(r *request) api.Streams {
 	_, _ = s.visibleStreams() // to catch up
 	ctx, cancel := context.WithTimeout(context.Background(), statusPatience)
 	defer cancel()
@@ -50,7 +55,7 @@ func (s *Server) listStreams(r *request) error {
 	for _, current := range s.config.Catalog.Users() {
 		list.Streams = append(list.Streams, s.describeStream(r, current, byStream, unreachable))
 	}
-	return r.JSON(list)
+	return list
 }
 
 func (s *Server) getStream(r *request) error {
@@ -65,13 +70,17 @@ func (s *Server) getStream(r *request) error {
 	return s.sendStream(r, streams[name])
 }
 
-// sendStream answers once the partitions have the stream's generation, so that
-// a change is in force by the time it is confirmed.
 func (s *Server) sendStream(r *request, current *catalog.Stream) error {
+	return r.JSON(s.describeOnceInForce(r, current))
+}
+
+// describeOnceInForce waits until the partitions have the stream's generation, so that
+// a change is in force by the time it is confirmed.
+func (s *Server) describeOnceInForce(r *request, current *catalog.Stream) api.Stream {
 	ctx, cancel := context.WithTimeout(context.Background(), statusPatience)
 	defer cancel()
 	byStream, unreachable := s.config.Partitions.Stats(ctx, current)
-	return r.JSON(s.describeStream(r, current, byStream, unreachable))
+	return s.describeStream(r, current, byStream, unreachable)
 }
 
 func (s *Server) describeStream(r *request, current *catalog.Stream, byStream map[string]stream.Stats, unreachable []int) api.Stream {
@@ -86,6 +95,7 @@ func (s *Server) describeStream(r *request, current *catalog.Stream, byStream ma
 		ID: fmt.Sprintf("%016x", current.Incarnation), Paused: current.Paused, Stats: stats,
 		Unreachable: unreachable, Source: s.sources.Status(current), Tables: tables,
 	}
+	status.Health = s.judge(r, current, &status)
 	if !r.caller.MayRead(current.Name) {
 		withholdRecords(&status)
 	}

@@ -20,7 +20,11 @@ import (
 )
 
 // KeepRanges adds and drops the ranges of streams' tables until ctx ends. Only the primary may run it.
-func (s *Server) KeepRanges(ctx context.Context) { s.keeper().Run(ctx, rangeCatalog{s.config.Catalog}) }
+func (s *Server) KeepRanges(ctx context.Context) {
+	keeper := s.keeper()
+	keeper.Failures = &s.watch.upkeep
+	keeper.Run(ctx, rangeCatalog{s.config.Catalog})
+}
 
 func (s *Server) keeper() *ranges.Keeper { return ranges.NewKeeper(s.config.Kudu, s.config.Logger) }
 

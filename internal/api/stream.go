@@ -21,6 +21,9 @@ type Streams struct {
 type StreamStatus struct {
 	ID     string `json:"id"` // differs from that of any earlier stream of the name
 	Paused bool   `json:"paused"`
+	Health Health `json:"health"`
+	// Applied is only in the answer to a PUT.
+	Applied *Applied `json:"applied,omitempty"`
 	stream.Stats
 	// Unreachable lists the partitions that did not answer, and so are not counted.
 	Unreachable []int         `json:"unreachable_partitions,omitempty"`

@@ -233,12 +233,8 @@ func (c *Catalog) Save(ctx context.Context, next *Stream) (*Stream, error) {
 	if next.Parent != "" {
 		return c.saveChild(ctx, next)
 	}
-	if next.Generation == 0 && len(c.Users()) >= maxStreams {
-		return nil, fmt.Errorf("%w of %d streams: delete one first", ErrLimit, maxStreams)
-	}
-	if err := c.cluster.RequireVersion(ctx, next.Format); err != nil {
-		_, settings := next.Definition.Needs()
-		return nil, fmt.Errorf("format version %d is needed for %s, but %w", next.Format, strings.Join(settings, ", "), err)
+	if err := c.CheckSave(ctx, next); err != nil {
+		return nil, err
 	}
 	value, err := json.Marshal(next.Record)
 	if err != nil {
@@ -251,6 +247,18 @@ func (c *Catalog) Save(ctx context.Context, next *Stream) (*Stream, error) {
 		}
 	}
 	return parse(next.Name, item)
+}
+
+// CheckSave says why the cluster cannot store a stream, if it cannot.
+func (c *Catalog) CheckSave(ctx context.Context, next *Stream) error {
+	if next.Generation == 0 && len(c.Users()) >= maxStreams {
+		return fmt.Errorf("%w of %d streams: delete one first", ErrLimit, maxStreams)
+	}
+	if err := c.cluster.RequireVersion(ctx, next.Format); err != nil {
+		_, settings := next.Definition.Needs()
+		return fmt.Errorf("format version %d is needed for %s, but %w", next.Format, strings.Join(settings, ", "), err)
+	}
+	return nil
 }
 
 // Update applies change to the latest record of a stream.
