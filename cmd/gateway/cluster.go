@@ -84,13 +84,28 @@ func (r *remote) clusterTables(cluster api.Cluster) {
 func nodeVersions(nodes []api.Node) string {
 	var texts []string
 	for _, node := range nodes {
-		if node.State == api.NodeUnreachable {
+		if isDown(node) {
 			texts = append(texts, node.ID+" does not answer")
 		} else {
 			texts = append(texts, fmt.Sprintf("%s knows %d", node.ID, node.Version))
 		}
 	}
 	return strings.Join(texts, ", ")
+}
+
+func isDown(node api.Node) bool {
+	return node.State == api.NodeUnreachable || node.State == api.NodeLeaving && !node.Reachable
+}
+
+// nodeState adds what a single state hides.
+func nodeState(node api.Node) string {
+	switch {
+	case node.State == api.NodeLeaving && !node.Reachable:
+		return node.State + ", " + api.NodeUnreachable
+	case node.State == api.NodeUnreachable && node.Drained:
+		return node.State + ", " + api.NodeDrained
+	}
+	return node.State
 }
 
 func (r *remote) nodeTable(nodes []api.Node) {
@@ -101,14 +116,14 @@ func (r *remote) nodeTable(nodes []api.Node) {
 			owns = append(owns, strconv.Itoa(partition))
 		}
 		lag, disk := strconv.FormatUint(node.Lag, 10), "?"
-		if node.State == api.NodeUnreachable {
+		if isDown(node) {
 			lag = "?"
 		}
 		if d := node.Disk; d.LimitBytes > 0 {
 			disk = fmt.Sprintf("%d%% %s", 100*d.UsedBytes/d.LimitBytes, d.State)
 		}
 		rows = append(rows, []string{
-			node.ID, node.State, yesOrDash(node.Primary), yesOrDash(node.Coordinator), orDash(strings.Join(owns, ",")),
+			node.ID, nodeState(node), yesOrDash(node.Primary), yesOrDash(node.Coordinator), orDash(strings.Join(owns, ",")),
 			lag, disk, node.Address, orDash(node.URL),
 		})
 	}
@@ -200,38 +215,5 @@ func (r *remote) nodeChange(verb, short, done string, change func(*client.Client
 			}
 			return r.showChange(ctx, func(api.Cluster) string { return done + " " + args[0] + "." })
 		}),
-	}
-}
-
-func (r *remote) clusterDoctor() *cobra.Command {
-	return &cobra.Command{
-		Use: "doctor", Short: "Say what is wrong and what to type next; fails if writes cannot go on", Args: argumentCount(0, 0),
-		RunE: r.run(func(ctx context.Context, _ []string) error {
-			findings, err := r.Doctor(ctx)
-			if err != nil {
-				return err
-			}
-			report := map[string][]api.Finding{"findings": append([]api.Finding{}, findings...)}
-			err = show(&r.printer, report, func() { r.findings(findings) })
-			if slices.ContainsFunc(findings, func(f api.Finding) bool { return f.Severity == api.SeverityError }) {
-				return errors.New("the cluster needs attention")
-			}
-			return err
-		}),
-	}
-}
-
-func (r *remote) findings(findings []api.Finding) {
-	if len(findings) == 0 {
-		r.linef("The cluster is healthy.")
-	}
-	for _, finding := range findings {
-		subject := finding.Code
-		if finding.Node != "" {
-			subject += " on " + finding.Node
-		}
-		r.linef("%s: %s", strings.ToUpper(finding.Severity), subject)
-		r.linef("  %s", finding.Problem)
-		r.linef("  Next: %s", finding.Remedy)
 	}
 }

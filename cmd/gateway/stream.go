@@ -3,17 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/streamfile"
-	"github.com/kudugateway/kudu-gateway/cmd/gateway/internal/terminal"
-	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
@@ -22,90 +15,6 @@ func newStreamCommand() *cobra.Command {
 	return r.parent("stream", "Define streams, and watch and steer them",
 		r.streamApply(), r.streamList(), r.streamShow(), r.streamDelete(), r.streamPause(), r.streamResume(),
 		r.streamFlush(), r.streamGroups(), r.streamAdvance(), r.streamReset(), r.streamForget())
-}
-
-func (r *remote) streamList() *cobra.Command {
-	return &cobra.Command{
-		Use: "list", Short: "List the streams, with their queues", Args: argumentCount(0, 0),
-		RunE: r.run(func(ctx context.Context, _ []string) error {
-			streams, err := r.Streams(ctx)
-			if err != nil {
-				return err
-			}
-			var rows [][]string
-			for _, s := range streams {
-				totals := s.Status.Totals
-				rows = append(rows, []string{
-					s.Name, s.Table, s.Flush.Mode, commas(totals.Written), commas(totals.Failed + totals.Unconfirmed),
-					commas(totals.Queued), commas(totals.Waiting), oldestRecord(s.Status), streamState(s.Status),
-				})
-			}
-			return show(&r.printer, api.Streams{Streams: streams}, func() {
-				r.table([]string{"Stream", "Table", "Flush mode", "Written", "Failed", "Queued", "Waiting", "Oldest", "State"},
-					rows, "There are no streams. Make one with `gateway stream apply`.")
-			})
-		}),
-	}
-}
-
-func oldestRecord(status api.StreamStatus) string {
-	if status.OldestSeconds == 0 {
-		return "-"
-	}
-	return time.Duration(status.OldestSeconds * float64(time.Second)).Round(100 * time.Millisecond).String()
-}
-
-func streamState(status api.StreamStatus) string {
-	state := "running"
-	switch {
-	case status.Paused && status.Stall != "":
-		state = "paused: " + status.Stall
-	case status.Paused:
-		state = "paused"
-	case status.Stall != "":
-		state = "stalled: " + status.Stall
-	}
-	if len(status.Unreachable) > 0 {
-		state += fmt.Sprintf("; partitions %v did not answer", status.Unreachable)
-	}
-	return state
-}
-
-func (r *remote) streamShow() *cobra.Command {
-	return &cobra.Command{
-		Use: "show STREAM", Short: "Show a stream's settings and state; the output can be applied again", Args: argumentCount(1, 1),
-		RunE: r.run(func(ctx context.Context, args []string) error {
-			s, err := r.Stream(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			text, err := streamfile.Format(s.Name, s.Definition)
-			if err != nil {
-				return err
-			}
-			return show(&r.printer, s, func() {
-				r.streamStatusComment(s.Status)
-				r.write(terminal.Lines(text))
-			})
-		}),
-	}
-}
-
-func (r *remote) streamStatusComment(status api.StreamStatus) {
-	r.linef("# State:   %s", streamState(status))
-	r.linef("# Records: %s received; %s", commas(status.Totals.Received), describeCounts(status.Totals))
-	r.linef("# Held:    %s queued, %s waiting, %s; oldest record: %s", humanize.IBytes(uint64(status.QueuedBytes)),
-		humanize.IBytes(uint64(status.WaitingBytes)), countOf(status.Groups, "group"), oldestRecord(status))
-	budgets := status.Budgets.ByName()
-	var shares []string
-	for _, name := range slices.Sorted(maps.Keys(budgets)) {
-		shares = append(shares, fmt.Sprintf("%s %d%%", name, 100*budgets[name].UsedBytes/max(1, budgets[name].LimitBytes)))
-	}
-	r.linef("# Budgets: %s; %s of the queue on disk", strings.Join(shares, ", "), humanize.IBytes(uint64(status.SpilledBytes)))
-	if source := status.Source; source != nil {
-		r.linef("# Source:  %s loaded, %d set aside; reading: %s; error: %s",
-			countOf(source.Loaded, "file"), source.SetAside, orDash(source.File), orDash(source.Error))
-	}
 }
 
 func (r *remote) streamDelete() *cobra.Command {

@@ -1,17 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,152 +18,181 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
-const standardInput = "-"
+// application is one run of `stream apply`. Its exported fields are what --json prints.
+type application struct {
+	Streams []api.Stream    `json:"streams"`
+	Checked []checkedStream `json:"checked,omitempty"` // in a dry run, in the place of Streams
+	Pruned  []string        `json:"pruned,omitempty"`
+
+	*remote       `json:"-"`
+	files         []string
+	table         string
+	dryRun, prune bool
+}
+
+type checkedStream struct {
+	Name string `json:"name"`
+	api.Applied
+}
 
 func (r *remote) streamApply() *cobra.Command {
-	var files []string
-	var table string
+	a := &application{remote: r, Streams: []api.Stream{}}
 	command := &cobra.Command{
-		Use:   "apply [STREAM] FILE...",
+		Use:   "apply [STREAM] FILE_OR_DIRECTORY...",
 		Short: "Make or change streams, from YAML or JSON files",
-		Long: `Make or change streams, from YAML or JSON files; - is standard input.
+		Long: `Make or change streams, from YAML or JSON files or directories of them; - is standard input.
 
 A file may hold several streams. A stream is named by the STREAM argument, else by
-its "name" key, else after its file. No stream is applied unless all are well formed.`,
+its "name" key, else after its file. No stream is changed unless the cluster takes all.`,
 		Example: `  gateway stream apply orders --table orders
   gateway stream apply orders.yaml
+  gateway stream apply streams/ --prune --dry-run
   echo '{table: orders, operation: upsert}' | gateway stream apply orders -`,
 		RunE: r.run(func(ctx context.Context, args []string) error {
-			if table != "" {
-				return r.applyPlainStream(ctx, args, table)
-			}
-			name, paths := splitApplyArguments(args, files)
-			if len(args) == 1 && len(files) == 0 && !looksLikeFile(args[0]) {
-				return fmt.Errorf("there is no file %s; for a stream of that name, add its FILE, or --table TABLE", args[0])
-			}
-			documents, err := readStreamFiles(name, paths)
+			documents, err := a.read(ctx, args)
 			if err != nil {
 				return err
 			}
-			return r.applyStreams(ctx, documents)
+			checked, err := a.check(ctx, documents)
+			if err != nil {
+				return err
+			}
+			if a.dryRun {
+				a.Checked = checked
+			} else {
+				err = a.put(ctx, documents)
+			}
+			if a.prune && err == nil {
+				err = a.pruneOthers(ctx, documents)
+			}
+			return errors.Join(err, show(&r.printer, a, a.print))
 		}),
 	}
-	command.Flags().StringArrayVarP(&files, "file", "f", nil, "a `FILE`, for when STREAM looks like one")
-	command.Flags().StringVar(&table, "table", "", "in place of a file: make STREAM, with default settings, for this `TABLE`")
+	flags := command.Flags()
+	flags.StringArrayVarP(&a.files, "file", "f", nil, "a `FILE`, for when STREAM looks like one")
+	flags.StringVar(&a.table, "table", "", "in place of a file: make STREAM, with default settings, for this `TABLE`")
+	flags.BoolVar(&a.dryRun, "dry-run", false, "make every check and print what would change, but change nothing")
+	flags.BoolVar(&a.prune, "prune", false, "delete the streams that no file names, unless they still hold records")
 	command.MarkFlagsMutuallyExclusive("file", "table")
+	command.MarkFlagsMutuallyExclusive("prune", "table")
 	return command
 }
 
-// applyPlainStream leaves a stream that exists alone, as applying would set all its settings back.
-func (r *remote) applyPlainStream(ctx context.Context, args []string, table string) error {
+func (a *application) read(ctx context.Context, args []string) ([]streamfile.Document, error) {
+	if a.table != "" {
+		return a.plainStream(ctx, args, a.table)
+	}
+	if len(args) == 1 && len(a.files) == 0 && !looksLikeFile(args[0]) && !isDirectory(args[0]) {
+		return nil, fmt.Errorf("there is no file %s; for a stream of that name, add its FILE, or --table TABLE", args[0])
+	}
+	name, paths := splitApplyArguments(args, a.files)
+	if name != "" && a.prune {
+		return nil, fmt.Errorf("--prune would delete every stream but %s; if that is a directory, write %[1]s/", name)
+	}
+	return readStreamFiles(name, paths)
+}
+
+// plainStream refuses a stream that exists with other settings, as applying would set all its settings back.
+func (r *remote) plainStream(ctx context.Context, args []string, table string) ([]streamfile.Document, error) {
 	if len(args) != 1 {
-		return errors.New("--table takes the place of a file: gateway stream apply STREAM --table TABLE")
+		return nil, errors.New("--table takes the place of a file: gateway stream apply STREAM --table TABLE")
 	}
 	name := args[0]
 	if err := stream.CheckName(name); err != nil {
-		return err
+		return nil, err
 	}
 	existing, err := r.Stream(ctx, name)
 	switch {
 	case err == nil && !reflect.DeepEqual(existing.Definition, stream.Default(table)):
-		return fmt.Errorf("stream %s exists with other settings; to change it, edit and apply what `gateway stream show` prints", name)
+		return nil, fmt.Errorf("stream %s exists with other settings; to change it, edit and apply what `gateway stream show` prints", name)
 	case err != nil && client.StatusOf(err) != http.StatusNotFound:
-		return err
-	}
-	definition, _ := json.Marshal(map[string]string{"table": table}) // a map of strings always encodes
-	return r.applyStreams(ctx, []streamfile.Document{{Name: name, Definition: definition}})
-}
-
-func splitApplyArguments(args, files []string) (name string, paths []string) {
-	named := len(files) > 0 && len(args) == 1 || len(files) == 0 && len(args) == 2 && !looksLikeFile(args[0])
-	if named {
-		name, args = args[0], args[1:]
-	}
-	return name, append(files, args...)
-}
-
-func looksLikeFile(argument string) bool {
-	info, err := os.Stat(argument)
-	return err == nil && !info.IsDir() || argument == standardInput || strings.Contains(argument, "/") ||
-		slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(argument)))
-}
-
-func openInput(path string) (io.ReadCloser, error) {
-	if path == standardInput {
-		return io.NopCloser(os.Stdin), nil
-	}
-	return os.Open(path)
-}
-
-func readStreamFiles(name string, paths []string) ([]streamfile.Document, error) {
-	if len(paths) == 0 {
-		return nil, errors.New("name a YAML or JSON file, or - for standard input")
-	}
-	var all []streamfile.Document
-	for _, path := range paths {
-		documents, err := readStreamFile(name, path)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		all = append(all, documents...)
-	}
-	if name != "" && len(all) > 1 {
-		return nil, fmt.Errorf("there are %d streams, so they cannot all be named %s", len(all), name)
-	}
-	seen := map[string]bool{}
-	for _, document := range all {
-		if seen[document.Name] {
-			return nil, fmt.Errorf("stream %s is defined twice", document.Name)
-		}
-		seen[document.Name] = true
-	}
-	return all, nil
-}
-
-func readStreamFile(name, path string) ([]streamfile.Document, error) {
-	input, err := openInput(path)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer func() { _ = input.Close() }()
-	documents, err := streamfile.Read(input)
-	if err != nil {
 		return nil, err
 	}
-	for i := range documents {
-		document := &documents[i]
-		switch {
-		case name != "":
-			document.Name = name
-		case document.Name != "":
-		case len(documents) > 1:
-			return nil, fmt.Errorf("stream %d of %d has no name: give each a name key", i+1, len(documents))
-		case path == standardInput || strings.HasPrefix(path, "/dev/"):
-			return nil, errors.New("the stream has no name: give it a name key, or use `gateway stream apply STREAM -`")
-		default:
-			document.Name = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
-		}
-		if err := stream.CheckName(document.Name); err != nil {
-			return nil, err
-		}
-	}
-	return documents, nil
+	definition, _ := json.Marshal(map[string]string{"table": table}) // a map of strings always encodes
+	return []streamfile.Document{{Name: name, Definition: definition}}, nil
 }
 
-func (r *remote) applyStreams(ctx context.Context, documents []streamfile.Document) error {
-	applied := api.Streams{Streams: []api.Stream{}}
-	var refusal error
+// check has the cluster check every definition, and names all that it refuses.
+func (a *application) check(ctx context.Context, documents []streamfile.Document) (checked []checkedStream, err error) {
+	var refusals []error
 	for _, document := range documents {
-		s, err := r.PutStream(ctx, document.Name, document.Definition)
+		applied, err := a.CheckStream(ctx, document.Name, document.Definition)
 		if err != nil {
-			refusal = fmt.Errorf("stream %s: %w", document.Name, err)
-			break
+			refusals = append(refusals, fmt.Errorf("stream %s: %w", document.Name, err))
+			if status := client.StatusOf(err); status != http.StatusBadRequest && status != http.StatusConflict {
+				break // the fault is not this definition's, so the others would only repeat it
+			}
 		}
-		applied.Streams = append(applied.Streams, s)
+		checked = append(checked, checkedStream{document.Name, applied})
 	}
-	return errors.Join(refusal, show(&r.printer, applied, func() {
-		for _, s := range applied.Streams {
-			r.linef("Applied stream %s: %s into table %s, %s.", s.Name, s.Operation, s.Table, s.Flush.Mode)
+	if len(refusals) > 0 && len(documents) > 1 {
+		refusals = append(refusals, errors.New("no stream was changed"))
+	}
+	return checked, errors.Join(refusals...)
+}
+
+func (a *application) put(ctx context.Context, documents []streamfile.Document) error {
+	for _, document := range documents {
+		s, err := a.PutStream(ctx, document.Name, document.Definition)
+		if err != nil {
+			return fmt.Errorf("stream %s: %w; those after it were not applied", document.Name, err)
 		}
-	}))
+		a.Streams = append(a.Streams, s)
+	}
+	return nil
+}
+
+// pruneOthers never forces a delete, so the cluster keeps a stream that gets a record at the last moment.
+func (a *application) pruneOthers(ctx context.Context, documents []streamfile.Document) error {
+	existing, err := a.remote.Streams(ctx)
+	faults := []error{err}
+	for _, s := range existing {
+		if slices.ContainsFunc(documents, func(document streamfile.Document) bool { return document.Name == s.Name }) {
+			continue
+		}
+		var err error
+		switch held := s.Status.Unfinished(); {
+		case held > 0:
+			err = fmt.Errorf("it still holds %s; `gateway stream show %s` says why", countOf(held, "record"), s.Name)
+		case len(s.Status.Unreachable) > 0:
+			err = fmt.Errorf("partitions %v cannot say whether they hold its records", s.Status.Unreachable)
+		case !a.dryRun:
+			err = a.DeleteStream(ctx, s.Name, false)
+		}
+		if err == nil || client.StatusOf(err) == http.StatusNotFound {
+			a.Pruned = append(a.Pruned, s.Name)
+		} else {
+			faults = append(faults, fmt.Errorf("stream %s is not pruned: %w", s.Name, err))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func (a *application) print() {
+	would := ""
+	if a.dryRun {
+		would = "would be "
+	}
+	line := func(name, detail string, applied api.Applied) {
+		switch applied.Result {
+		case api.ApplyUnchanged:
+			a.linef("Stream %s: unchanged.", name)
+		case api.ApplyCreated:
+			a.linef("Stream %s: %screated%s.", name, would, detail)
+		default:
+			a.linef("Stream %s: %schanged.", name, would)
+		}
+		for _, change := range applied.Changes {
+			a.linef("  %s", change)
+		}
+	}
+	for _, s := range a.Checked {
+		line(s.Name, "", s.Applied)
+	}
+	for _, s := range a.Streams {
+		line(s.Name, fmt.Sprintf(", to %s into table %s with %s", s.Operation, s.Table, s.Flush.Mode), *cmp.Or(s.Status.Applied, new(api.Applied)))
+	}
+	for _, name := range a.Pruned {
+		a.linef("Stream %s: %sdeleted.", name, would)
+	}
 }

@@ -53,11 +53,12 @@ func (p *printer) morePages(next string) {
 func (r *remote) streamGroups() *cobra.Command {
 	var page pageFlags
 	var stalled bool
+	var table string
 	command := &cobra.Command{
 		Use: "groups STREAM", Short: "List order groups and counters", Args: argumentCount(1, 1),
 		RunE: r.run(func(ctx context.Context, args []string) error {
 			groups, next, err := collectPages(page, func(limit int, after string) ([]stream.GroupState, string, error) {
-				page, err := r.Groups(ctx, args[0], client.GroupFilter{Stalled: stalled, Limit: limit, After: after})
+				page, err := r.Groups(ctx, args[0], client.GroupFilter{Table: table, Stalled: stalled, Limit: limit, After: after})
 				return page.Groups, page.Next, err
 			})
 			if err != nil {
@@ -71,7 +72,12 @@ func (r *remote) streamGroups() *cobra.Command {
 	}
 	command.Flags().BoolVar(&stalled, "stalled", false, "only the groups in which records wait")
 	page.addTo(command)
+	addTableFlag(command, &table)
 	return command
+}
+
+func addTableFlag(command *cobra.Command, table *string) {
+	command.Flags().StringVar(table, "table", "", "which `TABLE` of a stream of many; each has groups of its own")
 }
 
 func (r *remote) groupTable(groups ...stream.GroupState) {
@@ -90,7 +96,7 @@ func (r *remote) groupTable(groups ...stream.GroupState) {
 }
 
 func (r *remote) streamAdvance() *cobra.Command {
-	return r.groupChange((*client.Client).AdvanceGroup, "the number to await, or to give next (default: the lowest that waits)", &cobra.Command{
+	return r.groupChange(client.TableGroups.Advance, "the number to await, or to give next (default: the lowest that waits)", &cobra.Command{
 		Use:   "advance STREAM [GROUP]",
 		Short: "Give up a group's gap, or raise a counter",
 		Example: `  gateway stream advance orders batch-7             # release the records behind the gap
@@ -99,7 +105,7 @@ func (r *remote) streamAdvance() *cobra.Command {
 }
 
 func (r *remote) streamReset() *cobra.Command {
-	return r.groupChange((*client.Client).ResetGroup, "the number to go back to (default: forget the group)", &cobra.Command{
+	return r.groupChange(client.TableGroups.Reset, "the number to go back to (default: forget the group)", &cobra.Command{
 		Use:   "reset STREAM [GROUP]",
 		Short: "Set a group back, or forget it",
 	})
@@ -111,6 +117,8 @@ func (r *remote) streamForget() *cobra.Command {
 		Example: `  gateway stream forget events session-7   # one group's
   gateway stream forget events --idle 24h  # all that have been unused for a day`,
 	}
+	var table string
+	addTableFlag(command, &table)
 	idle := command.Flags().Duration("idle", 0, "choose all counters that have been unused this long; 0s chooses all")
 	command.RunE = r.run(func(ctx context.Context, args []string) error {
 		var choice api.CounterChoice
@@ -123,7 +131,7 @@ func (r *remote) streamForget() *cobra.Command {
 		if (choice.Group == "") == (choice.Idle == nil) {
 			return errors.New("name either a group, or --idle for all counters that have been unused that long")
 		}
-		forgotten, err := r.ForgetCounters(ctx, args[0], choice)
+		forgotten, err := r.GroupsOf(args[0], table).Forget(ctx, choice)
 		if err != nil {
 			return err
 		}
@@ -132,10 +140,12 @@ func (r *remote) streamForget() *cobra.Command {
 	return command
 }
 
-type groupAction func(*client.Client, context.Context, string, api.GroupChange) (stream.GroupState, error)
+type groupAction func(client.TableGroups, context.Context, api.GroupChange) (stream.GroupState, error)
 
 func (r *remote) groupChange(action groupAction, toHelp string, command *cobra.Command) *cobra.Command {
 	var change api.GroupChange
+	var table string
+	addTableFlag(command, &table)
 	to := command.Flags().Int64("to", 0, toHelp)
 	command.Flags().BoolVar(&change.Counter, "counter", false, "change the sequence counter of a stream that has enforce_order too")
 	command.Args = argumentCount(1, 2)
@@ -146,7 +156,7 @@ func (r *remote) groupChange(action groupAction, toHelp string, command *cobra.C
 		if command.Flags().Changed("to") {
 			change.To = to
 		}
-		group, err := action(r.Client, ctx, args[0], change)
+		group, err := action(r.GroupsOf(args[0], table), ctx, change)
 		if err != nil {
 			return err
 		}

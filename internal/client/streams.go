@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
-	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
 func streamPath(name, rest string) string { return "/v1/streams/" + url.PathEscape(name) + rest }
@@ -30,6 +29,13 @@ func (c *Client) PutStream(ctx context.Context, name string, definition []byte) 
 	}))
 }
 
+// CheckStream says what PutStream would do, and changes nothing.
+func (c *Client) CheckStream(ctx context.Context, name string, definition []byte) (api.Applied, error) {
+	return decode[api.Applied](c.do(ctx, request{
+		method: http.MethodPut, path: streamPath(name, ""), query: parameters("dry_run", "true"), header: jsonHeader(), body: definition, repeatable: true,
+	}))
+}
+
 // DeleteStream deletes a stream; with force, even one that still holds records.
 func (c *Client) DeleteStream(ctx context.Context, name string, force bool) error {
 	_, err := c.do(ctx, request{method: http.MethodDelete, path: streamPath(name, ""), query: parameters("force", when(force, "true"))})
@@ -44,34 +50,6 @@ func (c *Client) Pause(ctx context.Context, name string) (api.Stream, error) {
 // Resume undoes Pause, and the pause of on_error.
 func (c *Client) Resume(ctx context.Context, name string) (api.Stream, error) {
 	return decode[api.Stream](c.do(ctx, request{method: http.MethodPost, path: streamPath(name, "/resume")}))
-}
-
-// GroupFilter chooses a page of groups.
-type GroupFilter struct {
-	Stalled bool
-	Limit   int
-	After   string // the previous page's Next
-}
-
-// Groups lists order groups and counters.
-func (c *Client) Groups(ctx context.Context, name string, filter GroupFilter) (api.Groups, error) {
-	return get[api.Groups](ctx, c, streamPath(name, "/groups"),
-		parameters("stalled", when(filter.Stalled, "true"), "limit", limitText(filter.Limit), "after", filter.After))
-}
-
-// AdvanceGroup gives up a gap, or raises a counter.
-func (c *Client) AdvanceGroup(ctx context.Context, name string, change api.GroupChange) (stream.GroupState, error) {
-	return decode[stream.GroupState](post(ctx, c, streamPath(name, "/groups/advance"), change))
-}
-
-// ResetGroup sets a group back, or forgets it.
-func (c *Client) ResetGroup(ctx context.Context, name string, change api.GroupChange) (stream.GroupState, error) {
-	return decode[stream.GroupState](post(ctx, c, streamPath(name, "/groups/reset"), change))
-}
-
-// ForgetCounters drops sequence counters.
-func (c *Client) ForgetCounters(ctx context.Context, name string, choice api.CounterChoice) (api.Forgotten, error) {
-	return decode[api.Forgotten](post(ctx, c, streamPath(name, "/groups/forget"), choice))
 }
 
 // DeadLetterFilter chooses dead letters. The zero value chooses all.
