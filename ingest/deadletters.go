@@ -1,8 +1,10 @@
 package ingest
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"time"
@@ -109,7 +111,14 @@ func checkCorrection(choice *api.DeadLetterChoice) error {
 	if choice.Record != nil && (len(choice.IDs) != 1 || choice.Record[0] != '{') {
 		return api.NewProblem(http.StatusBadRequest, `"record" must be one JSON object, and "ids" must name the one letter that it corrects`)
 	}
-	return nil
+	if choice.Record == nil {
+		return nil
+	}
+	// The member that has the request's attributes is only known as the very first bytes of a record.
+	var compact bytes.Buffer
+	err := json.Compact(&compact, choice.Record)
+	choice.Record = compact.Bytes()
+	return err
 }
 
 // checkNamed tells a misspelt stream from one without dead letters.
