@@ -251,6 +251,42 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /v1/streams/{stream}/preview:
+    parameters:
+      - $ref: "#/components/parameters/stream"
+    post:
+      operationId: previewStream
+      tags: [Streams]
+      x-role: admin
+      summary: See the rows that a file would give
+      description: >-
+        Checks a definition as a PUT would, and converts the first 50 records of a file under it. The stream need not exist.
+        Nothing is stored or written, so Kudu's own verdicts and sequence numbers are missing.
+      parameters:
+        - name: attr.
+          in: query
+          description: Request attributes. Each key is `attr.` and a name, which ignores case.
+          schema: {type: object, additionalProperties: {type: string}}
+          style: form
+          explode: true
+      requestBody:
+        required: true
+        description: The parts `definition`, in JSON, and `sample`, a file whose name or first bytes give its format.
+        content:
+          multipart/form-data: {}
+      responses:
+        "200":
+          description: What the records would become.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Preview"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "408": {$ref: "#/components/responses/TooSlow"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/Unsupported"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /v1/streams/{stream}/pause:
     parameters:
       - $ref: "#/components/parameters/stream"
@@ -1603,6 +1639,29 @@ components:
         purged: {type: integer}
         dry_run: {type: boolean}
 
+    Preview:
+      type: object
+      required: [records, more]
+      properties:
+        more: {type: boolean, description: The file goes on.}
+        records:
+          type: array
+          description: Each has a row or an error, or neither if it would be skipped. A change of key is listed twice.
+          items:
+            type: object
+            required: [index]
+            properties:
+              index: {type: integer}
+              table: {type: string, description: Of a many-table stream.}
+              operation: {$ref: "#/components/schemas/Operation"}
+              row: {type: object, description: The columns that would be set.}
+              error:
+                type: object
+                required: [code, message]
+                properties:
+                  code: {$ref: "#/components/schemas/Code"}
+                  column: {type: string}
+                  message: {type: string}
     Caller:
       type: object
       required: [name, roles]

@@ -23,7 +23,7 @@ func TestOpenAPISchemasHaveTheFieldsOfTheGoShapes(t *testing.T) {
 		"Streams": reflect.TypeFor[api.Streams](), "Groups": reflect.TypeFor[api.Groups](), "GroupChange": reflect.TypeFor[api.GroupChange](),
 		"DeadLetters": reflect.TypeFor[api.DeadLetters](), "DeadLetterChoice": reflect.TypeFor[api.DeadLetterChoice](),
 		"Replayed": reflect.TypeFor[api.Replayed](), "Purged": reflect.TypeFor[api.Purged](), "SchemaID": reflect.TypeFor[api.Schema](),
-		"Causes": reflect.TypeFor[api.Causes](), "Caller": reflect.TypeFor[api.Caller](),
+		"Causes": reflect.TypeFor[api.Causes](), "Caller": reflect.TypeFor[api.Caller](), "Preview": reflect.TypeFor[api.Preview](),
 		"Table": reflect.TypeFor[api.Table](), "Tables": reflect.TypeFor[api.Tables](), "Rows": reflect.TypeFor[api.Rows](),
 		"TableChange": reflect.TypeFor[api.TableChange](), "Count": reflect.TypeFor[api.Count](),
 		"Ranges": reflect.TypeFor[api.Ranges](), "RangeChange": reflect.TypeFor[api.RangeChange](),

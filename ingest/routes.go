@@ -32,6 +32,7 @@ func (s *Server) routes() []route {
 		{get, "/v1/streams/:stream", writerOrMonitor, s.getStream},
 		{put, "/v1/streams/:stream", admin, s.putStream},
 		{del, "/v1/streams/:stream", admin, s.deleteStream},
+		{post, "/v1/streams/:stream/preview", adminWithFile, s.previewStream},
 		{post, "/v1/streams/:stream/pause", admin, s.pauseStream},
 		{post, "/v1/streams/:stream/resume", admin, s.resumeStream},
 

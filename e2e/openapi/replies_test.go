@@ -130,6 +130,9 @@ func (j *judge) deadLetters(t *testing.T) {
 		return nil
 	})
 	j.ask(t, 200, "GET "+letters+"?limit=1&since=2020-01-01T00:00:00Z", "")
+	j.ask(t, 200, "GET "+letters+"/causes", "")
+	j.ask(t, 200, "POST "+letters+"/replay?dry_run=true", "")
+	j.ask(t, 200, "DELETE "+letters+"?dry_run=true&column=id", "")
 	j.ask(t, 200, "POST "+letters+"/replay?operation=upsert", `{"code": "already_present"}`)
 	j.ask(t, 200, "POST "+letters+"/replay?overwrite=true", "")
 	j.ask(t, 200, "DELETE "+letters+"?code=invalid_value", "")
@@ -149,7 +152,7 @@ func (j *judge) groups(t *testing.T) {
 }
 
 func (j *judge) node(t *testing.T) {
-	for _, path := range []string{"/livez", "/readyz", "/metrics", "/debug/pprof/heap", "/", "/console/main.js", "/console/theme.css", "/openapi.yaml"} {
+	for _, path := range []string{"/livez", "/readyz", "/metrics", "/debug/pprof/heap", "/", "/console/main.js", "/console/theme.css", "/openapi.yaml", "/openapi.json", "/v1/whoami"} {
 		j.ask(t, 200, "GET "+path, "")
 	}
 	j.ask(t, 404, "GET /console/absent.js", "")

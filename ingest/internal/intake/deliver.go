@@ -42,6 +42,9 @@ func (in *Intake) deliver(ctx context.Context, d *division, request *Request) (A
 			return answer, err
 		}
 	}
+	if request.DryRun && request.replay != nil {
+		return in.forecast(ctx, d)
+	}
 	if request.DryRun {
 		return d.dryRunAnswer(), nil
 	}
