@@ -108,22 +108,33 @@ func (r *run) bareDatums(ctx context.Context) error {
 	return nil
 }
 
+// LastSchema is what the last header of an Avro message named. A schema that is missing is kept too, or each message
+// of a batch would ask for it.
+type LastSchema struct {
+	header []byte
+	plan   *plan
+	err    error
+}
+
 // messages reads datums that each follow a header, which names their schema.
-func (r *run) messages(ctx context.Context, magic string, headerSize int, find func(context.Context, []byte) (*plan, error)) (err error) {
-	var p *plan
-	var previous []byte
+func (r *run) messages(ctx context.Context, magic string, headerSize int, find func(context.Context, []byte) (*plan, error)) error {
+	last := r.body.LastSchema
+	if last == nil {
+		last = new(LastSchema)
+	}
 	for r.datums.Feed(r.body.Data); r.datums.Pos < len(r.body.Data); {
 		header := r.datums.Take(int64(headerSize))
 		if !hasPrefix(header, magic) {
 			return badbody.Malformed("Avro message %d has no header: the body is cut off or corrupt, or its schema is another", r.count+1)
 		}
-		if string(header) != string(previous) {
-			if p, err = find(ctx, header); err != nil {
-				return err
-			}
-			previous = header
+		if string(header) != string(last.header) {
+			last.header = header
+			last.plan, last.err = find(ctx, header)
 		}
-		if err := r.datum(ctx, p); err != nil {
+		if last.err != nil {
+			return last.err
+		}
+		if err := r.datum(ctx, last.plan); err != nil {
 			return err
 		}
 	}

@@ -39,6 +39,9 @@ const (
 	deepestLimit = 10000
 )
 
+// NullAttribute is the value of an attribute that is null.
+const NullAttribute = mapping.HiveNull
+
 // Limits bound the work on one body. Zero means the default.
 type Limits struct {
 	MaxInflated int64 // bytes of all the compressed blocks of an Avro file; 128 MiB
@@ -66,6 +69,10 @@ type Body struct {
 	First int
 	// Key is the key of a Kafka message as it is written, or nil.
 	Key []byte
+	// Tombstone says that the body is one record, which Key gives.
+	Tombstone bool
+	// LastSchema, unless nil, is shared by a run of bodies, as most name the schema of the one before.
+	LastSchema *LastSchema
 	// Replay says that Data is the Source of one record.
 	Replay bool
 }

@@ -103,6 +103,14 @@ func identify(contentType string, in *window) (m media, err error) {
 	return m, nil
 }
 
+// CheckContentType refuses one that no body could be read with.
+func CheckContentType(contentType string) (err error) {
+	if contentType != "" {
+		_, err = parseMedia(contentType)
+	}
+	return err
+}
+
 func parseMedia(contentType string) (media, error) {
 	name, parameters, err := mime.ParseMediaType(contentType)
 	if strings.HasPrefix(name, "application/") && strings.HasSuffix(name, "+json") {

@@ -132,6 +132,9 @@ func (r *run) jsonRecord(ctx context.Context) error {
 	in.Forget()
 	r.frame.Reset()
 	r.format, in.Flawed = jsonFormat{}, false
+	if r.body.Tombstone && in.Peek() != '{' {
+		return r.bareKey(ctx)
+	}
 	if r.debezium && r.routing != nil {
 		return r.routeEvent(ctx)
 	}

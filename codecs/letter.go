@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -33,16 +34,13 @@ func (r *run) withOrigin(source []byte) []byte {
 		out = append(out, `","id":"`+uuid.UUID(r.origin.ID).String()+`",`...)
 	}
 	out = append(out, `"attributes":{`...)
-	for i, name := range slices.Sorted(maps.Keys(r.body.Attributes)) {
-		if !r.shapes {
-			break
+	for _, name := range slices.Sorted(maps.Keys(r.body.Attributes)) {
+		// JSON would change other bytes. A replay that needs the attribute then says that it is missing.
+		if text := r.body.Attributes[name]; r.shapes && utf8.ValidString(text) {
+			out = append(rowjson.AppendString(append(rowjson.AppendString(out, []byte(name)), ':'), []byte(text)), ',')
 		}
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = rowjson.AppendString(append(rowjson.AppendString(out, []byte(name)), ':'), []byte(r.body.Attributes[name]))
 	}
-	if out = append(out, '}'); r.format == (csvFormat{}) {
+	if out = append(bytes.TrimSuffix(out, []byte(",")), '}'); r.format == (csvFormat{}) {
 		out = append(out, `,"format":"csv"`...)
 	}
 	members := bytes.TrimSpace(source[1:])

@@ -78,6 +78,9 @@ func (r *run) decode(ctx context.Context) error {
 	if r.body.Replay {
 		return r.replay(ctx)
 	}
+	if r.body.Tombstone {
+		return r.tombstone(ctx)
+	}
 	if r.body.WriterSchema != nil {
 		return r.bareDatums(ctx)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/ingest/internal/access"
 	"github.com/kudugateway/kudu-gateway/internal/api"
+	"github.com/kudugateway/kudu-gateway/internal/partition"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 )
 
@@ -27,6 +28,8 @@ type request struct {
 	caller *access.Caller
 	effect slog.Attr // what an admin's action did, for the audit log
 	survey *survey   // made once, however many streams the answer describes
+
+	kafkaReports []map[uint64]partition.KafkaReport // likewise asked for once
 }
 
 func (r *request) param(name string) string {

@@ -35,6 +35,7 @@ func (s *Server) routes() []route {
 		{post, "/v1/streams/:stream/preview", adminWithFile, s.previewStream},
 		{post, "/v1/streams/:stream/pause", admin, s.pauseStream},
 		{post, "/v1/streams/:stream/resume", admin, s.resumeStream},
+		{post, "/v1/streams/:stream/seek", admin, s.seekStream},
 
 		{get, "/v1/streams/:stream/groups", reader, s.listGroups},
 		{post, "/v1/streams/:stream/groups/advance", admin, s.advanceGroup},

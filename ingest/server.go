@@ -17,8 +17,10 @@ import (
 	"github.com/kudugateway/kudu-gateway/ingest/internal/budget"
 	"github.com/kudugateway/kudu-gateway/ingest/internal/conns"
 	"github.com/kudugateway/kudu-gateway/ingest/internal/intake"
+	"github.com/kudugateway/kudu-gateway/ingest/internal/kafka"
 	"github.com/kudugateway/kudu-gateway/ingest/internal/source"
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
+	"github.com/kudugateway/kudu-gateway/internal/kafkaauth"
 	"github.com/kudugateway/kudu-gateway/internal/metrics"
 	"github.com/kudugateway/kudu-gateway/internal/partition"
 	"github.com/kudugateway/kudu-gateway/internal/settings"
@@ -55,6 +57,7 @@ type Server struct {
 	app     *fiber.App
 	intake  *intake.Intake
 	sources *source.Sources
+	kafka   *kafka.Sources
 	watch   watch
 	tokens  *access.Tokens // nil on an open node
 
@@ -80,6 +83,10 @@ func New(config Config) (*Server, error) {
 			return nil, err
 		}
 	}
+	credentials, err := kafkaauth.Load(given.KafkaCredentials, config.Logger)
+	if err != nil {
+		return nil, err
+	}
 	s.running, s.stop = context.WithCancel(context.Background())
 	s.intake = intake.New(intake.Config{
 		Catalog: config.Catalog, Partitions: config.Partitions, Kudu: config.Kudu, Logger: config.Logger,
@@ -88,6 +95,10 @@ func New(config Config) (*Server, error) {
 	})
 	s.sources = &source.Sources{
 		Root: given.SourceRoot, Cluster: config.Cluster, Catalog: config.Catalog, Intake: s.intake, Memory: s.memory, Logger: config.Logger,
+	}
+	s.kafka = &kafka.Sources{
+		Node: config.Cluster.ID(), Cluster: config.Cluster, Catalog: config.Catalog, Partitions: config.Partitions, Intake: s.intake,
+		Credentials: credentials, Memory: s.memory, Logger: config.Logger,
 	}
 	s.app = fiber.New(fiber.Config{
 		// Bodies are streamed, so that one is read only once it is authorized and fits the budget.

@@ -81,6 +81,7 @@ func (s *Server) putStream(r *request) error {
 		case current == nil:
 			r.Status(http.StatusCreated)
 		}
+		s.kafka.Begin(ctx, saved)
 		auditChange(r, applied, saved.Definition)
 		described := s.describeOnceInForce(r, saved)
 		described.Status.Applied = applied
@@ -98,7 +99,7 @@ func (s *Server) define(ctx context.Context, name string, current *catalog.Strea
 	if err := unmask(current, definition); err != nil {
 		return nil, err
 	}
-	if err := s.sources.Check(name, definition.Source); err != nil {
+	if err := cmp.Or(s.sources.Check(name, definition.Source), s.kafka.Check(definition.Kafka())); err != nil {
 		return nil, badRequest(err)
 	}
 	if definition.HasManyTables() {

@@ -93,7 +93,7 @@ func (s *Server) describeStream(r *request, current *catalog.Stream, byStream ma
 	definition.SchemaRegistry = withoutSecrets(definition.SchemaRegistry)
 	status := api.StreamStatus{
 		ID: fmt.Sprintf("%016x", current.Incarnation), Paused: current.Paused, Stats: stats,
-		Unreachable: unreachable, Source: s.sources.Status(current), Tables: tables,
+		Unreachable: unreachable, Source: s.sourceStatus(r, current), Tables: tables,
 	}
 	status.Health = s.judge(r, current, &status)
 	if !r.caller.MayRead(current.Name) {

@@ -28,7 +28,7 @@ func (s *Stream) Admit(part *journal.Part, pending int64) (repeat bool, err erro
 	switch {
 	case s.queuedBytes()+pending >= s.queueLimit(): // Kudu empties the queue, so a refusal always ends
 		return false, s.fullQueue()
-	case part.Origin != nil && s.queuedBytes()+pending >= readAheadBytes:
+	case part.Origin != nil && s.hasReadAhead(pending):
 		return false, errReadAhead
 	case s.receiptBytes() >= bookkeeping:
 		used, limit, err = s.receiptBytes(), bookkeeping, full(receiptsName, bookkeeping)

@@ -113,6 +113,15 @@ func (s *Stream) noteOrigin(origin *journal.Origin) {
 	all.put(origin.TopicPartition, b)
 }
 
+// hasReadAhead spares a queue that waits for more rows before it is flushed.
+func (s *Stream) hasReadAhead(pending int64) bool {
+	if s.queuedBytes()+pending < readAheadBytes {
+		return false
+	}
+	flush, backlog := s.definition.Flush, s.Backlog()
+	return flush.Mode != stream.ManualFlush || backlog.OpenFlush != 0 || int(backlog.Enqueued-backlog.Taken) >= flush.BatchSize
+}
+
 var errReadAhead = fmt.Errorf("%w: %s of its rows wait to be flushed on a partition, so the rest stays in Kafka",
 	journal.ErrFull, stream.Size(readAheadBytes))
 

@@ -160,6 +160,9 @@ func (s *Stream) Receipt(id string) (journal.Receipt, bool) {
 	return receipt, true
 }
 
+// Knows reports whether this partition has a batch.
+func (s *Stream) Knows(id string) bool { return s.find(id) != nil }
+
 // Settled reports whether a batch is judged or, if final is set, has all its verdicts. An unknown batch has nothing to
 // wait for. Waiters ask after every entry, so it reads no file, and may rarely keep one waiting for nothing.
 func (s *Stream) Settled(id string, final bool) bool {

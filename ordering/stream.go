@@ -221,6 +221,7 @@ func (s *Stream) Totals() verdict.Counts { return s.totals }
 func (s *Stream) Stats(clock time.Duration) stream.Stats {
 	stats := stream.Stats{
 		Totals:            s.totals,
+		Replayed:          s.replayed,
 		QueuedBytes:       s.queuedBytes(),
 		WaitingBytes:      s.room.bytes,
 		DeadLettersQueued: s.letters.count(),

@@ -177,6 +177,9 @@ func (n *Node) isFounded() bool {
 	}
 }
 
+// ID returns the node id that people use.
+func (n *Node) ID() string { return n.self.Name }
+
 // Partitions returns how many the cluster has, or 0 until this node has founded or joined one.
 func (n *Node) Partitions() int {
 	if !n.isFounded() {

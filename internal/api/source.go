@@ -37,9 +37,10 @@ func (s *SourceStatus) MarshalJSON() ([]byte, error) {
 
 // The states of a KafkaPartition.
 const (
-	KafkaReading = "reading"
-	KafkaWaiting = "waiting" // for what Error names, and then goes on by itself
-	KafkaStopped = "stopped" // until an admin seeks
+	KafkaReading  = "reading"
+	KafkaHeldBack = "held_back" // until the stream has room
+	KafkaWaiting  = "waiting"   // for what Error names, and then goes on by itself
+	KafkaStopped  = "stopped"   // until an admin seeks
 )
 
 // KafkaPartition is how far one partition of a topic has been read.

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/ingest"
@@ -72,6 +73,11 @@ func run(ctx context.Context, given *settings.Settings, logger *slog.Logger) (er
 		return err
 	}
 
+	reading, stopReading := context.WithCancel(ctx)
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	defer stopReading()
+	readers.Go(func() { server.RunKafka(reading) })
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener, https) }()
 	logger.Info("serving", "url", given.URL, "data_dir", given.DataDir)
@@ -151,7 +157,7 @@ func (n *node) assemble() (*ingest.Server, error) {
 		Shortage: n.cluster.Shortage,
 		// What is in memory goes into a snapshot or the spool, for which the last eighth of the disk is kept.
 		Memory:      min(n.given.QueueMemory(), n.cluster.Disk().LimitBytes/8),
-		PrimaryJobs: primaryJobs(streams, server),
+		PrimaryJobs: primaryJobs(streams, server), KafkaReport: server.KafkaReport,
 	})
 	n.metrics.Watch(func() metrics.State {
 		state := n.host.State()

@@ -12,12 +12,13 @@ import (
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
-// Kafka reads the Kafka partitions that belong to a partition. So they move when its owner does.
-type Kafka interface {
-	// Read runs while this node owns the partition.
-	Read(ctx context.Context, partition int)
-	// Report describes that, by the incarnation of each stream.
-	Report(partition int) map[uint64]KafkaReport
+// Owned says for each partition whether this node owns it.
+func (c *Client) Owned() []bool {
+	owned := make([]bool, c.Count())
+	for partition := range owned {
+		owned[partition] = c.host.owner(partition) != nil
+	}
+	return owned
 }
 
 // KafkaReport is what one partition's owner reads for one stream.

@@ -284,13 +284,3 @@ func (c *Client) ReleaseLetters(ctx context.Context, name string, ids []string) 
 		return nil
 	})
 }
-
-// renew ignores failures: a partition without an owner expires nothing meanwhile.
-func (c *Client) renew(ctx context.Context, from int, name string, renewal *adminCall) {
-	c.Each(func(partition int) error {
-		if partition != from {
-			_, _ = c.administer(ctx, partition, &call{kind: kindRenew, stream: name, admin: renewal})
-		}
-		return nil
-	})
-}

@@ -45,7 +45,8 @@ type Services struct {
 	Shortage func(partition int) raftcluster.Shortage
 	// PrimaryJobs run while this node owns partition 0.
 	PrimaryJobs []func(context.Context)
-	Kafka       Kafka // may be nil
+	// KafkaReport describes what this node reads of Kafka for a partition, by the incarnation of each stream.
+	KafkaReport func(partition int) map[uint64]KafkaReport
 }
 
 // Host holds a node's replicas.

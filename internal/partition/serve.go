@@ -90,7 +90,7 @@ func (o *owner) administer(ctx context.Context, q *call, r *adminReply) (err err
 		outcome, err = o.submit(ctx, journal.Command{Stream: q.stream, Adjust: q.admin.Adjust})
 		r.Groups = []stream.GroupState{outcome.Group}
 	case kindRenew:
-		_, err = o.submit(ctx, journal.Command{Stream: q.stream, Renew: q.admin.Batches, Hold: q.admin.Age})
+		err = o.renew(ctx, q.stream, q.admin)
 	case kindHistory:
 		// The clock is logged first, or a later owner could start from an earlier one.
 		if _, err = o.submit(ctx, journal.Command{Stream: q.stream}); err == nil {
@@ -103,6 +103,8 @@ func (o *owner) administer(ctx context.Context, q *call, r *adminReply) (err err
 		r.Count = outcome.Count
 	case kindMove:
 		err = o.move(ctx, q, r)
+	case kindKafkaReport:
+		r.Kafka = o.host.KafkaReport(o.partition)
 	default:
 		err = unknownCall(q)
 	}

@@ -73,6 +73,8 @@ func (d *Definition) validate() error {
 		d.EnforceOrder.validate(),
 		d.validateRouting(),
 		d.Source.validate(),
+		require(d.Kafka() == nil || d.Kafka().OnTombstone != Delete || d.Envelope != Debezium,
+			"source.kafka.on_tombstone must be skip with envelope: debezium, whose own event has deleted the row"),
 		d.Ranges.validate(),
 	)
 }

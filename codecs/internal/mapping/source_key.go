@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/value"
@@ -34,6 +35,18 @@ func (l *Layout) keySlots(buffer []int) []int {
 		}
 	}
 	return buffer
+}
+
+// KeyFields names the fields of the record that Kudu's key is made from.
+func (l *Layout) KeyFields() (names []string) {
+	for _, slot := range l.keySlots(nil) {
+		if slot >= len(l.columns) {
+			names = append(names, l.names[slot])
+		} else if !l.columns[slot].AutoIncrement {
+			names = append(names, cmp.Or(l.paths[slot], l.columns[slot].Name))
+		}
+	}
+	return names
 }
 
 // FitOf takes the fields of the source's key.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/codecs"
 	"github.com/kudugateway/kudu-gateway/internal/catalog"
-	"github.com/kudugateway/kudu-gateway/internal/partition"
+	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/kudu"
 )
 
@@ -24,7 +24,7 @@ const maxTableNameBytes = 1024
 // convert reads the whole request. If the table may have changed, or is to get
 // new columns, it sees to that and reads the request again.
 func (in *Intake) convert(ctx context.Context, current *catalog.Stream, request *Request) (*division, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), partition.Hold)
+	ctx, cancel := request.hold(ctx)
 	defer cancel()
 	p, err := in.planFor(current)
 	if err != nil {
@@ -40,6 +40,8 @@ func (in *Intake) convert(ctx context.Context, current *catalog.Stream, request 
 		}
 		d, again := in.newDivision(p, request, book), false
 		switch err = request.read(ctx, d); {
+		case err == nil && d.again:
+			again, rereads = true, rereads-1
 		case err != nil, rereads == maxRereads:
 		case d.router != nil:
 			again, err = d.router.prepare(ctx)
@@ -148,15 +150,10 @@ func (in *Intake) addColumns(ctx context.Context, s *catalog.Stream, columns []k
 }
 
 func (in *Intake) decode(ctx context.Context, request *Request, d *division) (err error) {
-	definition := d.own().plan.Definition
-	var lookupErr error
+	definition, schemas := d.own().plan.Definition, in.newSchemaFinder(ctx)
 	body := codecs.Body{
 		Data: request.Data, ContentType: request.ContentType, Operation: request.Operation, Attributes: request.Attributes,
-		Limits: in.Limits, Reserve: request.Claim.Grow,
-		Schemas: func(fingerprint uint64) (schema []byte, found bool) {
-			schema, lookupErr = in.Catalog.Schema(ctx, catalog.SchemaID(fingerprint))
-			return schema, lookupErr == nil
-		},
+		Limits: in.Limits, Reserve: request.Claim.Grow, Schemas: schemas.find,
 	}
 	if definition.Shapes() || definition.HasManyTables() {
 		body.Time, body.ID = time.Now(), firstID(request.Stream, request.batch, request.digest)
@@ -168,19 +165,46 @@ func (in *Intake) decode(ctx context.Context, request *Request, d *division) (er
 			return err
 		}
 	}
-	// A decoder that may wait for a schema registry must not keep others from their turn.
-	if definition.SchemaRegistry == "" {
-		in.decoders <- struct{}{}
-		defer func() { <-in.decoders }()
-	}
-	err = d.decode(ctx, body)
-	switch {
-	case lookupErr != nil && !errors.Is(lookupErr, catalog.ErrNoSchema):
-		return lookupErr
-	case err != nil:
+	defer in.takeDecoder(definition)()
+	if err := schemas.explain(d.decode(ctx, body)); err != nil {
 		return err
 	}
 	return d.own().finish()
+}
+
+// takeDecoder waits for a turn at the CPU. A decoder that may wait for a schema registry must not keep others from theirs.
+func (in *Intake) takeDecoder(definition *stream.Definition) (release func()) {
+	if definition.SchemaRegistry != "" {
+		return func() {}
+	}
+	in.decoders <- struct{}{}
+	return func() { <-in.decoders }
+}
+
+// schemaFinder gives a decoder the registered schemas.
+type schemaFinder struct {
+	find func(fingerprint uint64) ([]byte, bool)
+	err  error
+}
+
+func (in *Intake) newSchemaFinder(ctx context.Context) *schemaFinder {
+	f := new(schemaFinder)
+	f.find = func(fingerprint uint64) ([]byte, bool) {
+		schema, err := in.Catalog.Schema(ctx, catalog.SchemaID(fingerprint))
+		if err != nil && !errors.Is(err, catalog.ErrNoSchema) {
+			f.err = err
+		}
+		return schema, err == nil
+	}
+	return f
+}
+
+// explain keeps a decoder from blaming the body for a schema that could not be looked up.
+func (f *schemaFinder) explain(err error) error {
+	if f.err != nil {
+		return f.err
+	}
+	return err
 }
 
 // firstID returns the UUID from which the records of a batch count on. A key may be used again for another body once

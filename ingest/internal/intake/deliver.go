@@ -20,6 +20,8 @@ const (
 	maxAnswered      = 4096
 )
 
+var noWait partition.Wait
+
 // streamPartition is one stream on one partition.
 type streamPartition struct {
 	stream    string
@@ -52,7 +54,7 @@ func (in *Intake) deliver(ctx context.Context, d *division, request *Request) (A
 	deadline := time.Now().Add(wait.Limit)
 	whileAccepting := wait
 	if request.Flush {
-		whileAccepting = partition.Wait{}
+		whileAccepting = noWait
 	}
 	all, err := in.accept(ctx, d, request, whileAccepting)
 	if errors.Is(err, ErrMisfit) || errors.Is(err, ErrRerouted) {
@@ -89,27 +91,30 @@ func (r *Request) wait(definition *stream.Definition) partition.Wait {
 	case r.Flush || definition.Flush.Mode == stream.AutoFlushSync:
 		return partition.Wait{Limit: time.Duration(definition.Flush.MaxWait)}
 	}
-	return partition.Wait{}
+	return noWait
 }
 
 func (r *Request) part(s *splitter, at int) *journal.Part {
 	part := &journal.Part{
 		Generation: s.plan.Generation, Batch: r.batch, Digest: r.digest, Total: r.total,
-		Detailed: s.detailed, WholeRequest: s.wholeRequest, Cursor: r.Cursor,
+		Detailed: s.detailed, WholeRequest: s.parts[at].wholeRequests, Cursor: r.Cursor,
 		Records: s.parts[at].records, Deletes: s.parts[at].deletes,
 	}
 	if r.replay != nil {
 		part.Replay, part.Claims = true, r.replay.claims(s.plan.Name, at, s.parts[at].claims)
+	}
+	if r.messages != nil {
+		part.Origin = new(r.messages.Origin)
+		part.Origin.Slots = s.parts[at].slots
 	}
 	return part
 }
 
 // destinations lists where the parts go. If homeFirst is set, the first must be accepted before the others are sent.
 func (d *division) destinations() (list []destination, homeFirst bool) {
-	own := d.own()
-	home := homePartition(own.batch, len(own.parts))
+	own, home := d.own(), d.home
 	// So a reused key is refused before anything is accepted, and the records without a table are fixed before any table has its own.
-	if homeFirst = d.request.keyed || d.router != nil && own.total > 0; homeFirst {
+	if homeFirst = d.request.keyed || d.router != nil && own.total > 0 && d.request.messages == nil; homeFirst {
 		list = append(list, destination{own, home})
 	}
 	for _, s := range d.splitters {
@@ -162,16 +167,16 @@ func (in *Intake) send(ctx context.Context, d *division, all *receipts, to []des
 		part.streamPartition = streamPartition{s.plan.Name, to[i].partition}
 		offer := partition.Offer{Part: request.part(s, part.partition), Rows: s.parts[part.partition].rows, Promised: request.promised}
 		if offer.Answered = in.takeAnswered(part.streamPartition); s.plan.Parent != "" && in.isSuspect(part.stream) {
-			wait = partition.Wait{}
+			wait = noWait
 		}
 		part.Receipt, err = in.Partitions.Append(ctx, part.partition, part.stream, offer, wait)
-		if err == nil && part.Receipt == nil && request.Cursor == 0 {
+		if err == nil && part.Receipt == nil && !request.fromSource() {
 			return ErrDeleted
 		}
 		return err
 	}
 	if homeFirst && (len(to) > 1 || d.router != nil) {
-		err := send(0, partition.Wait{})
+		err := send(0, noWait)
 		if sent++; err == nil && d.router != nil {
 			err = d.router.checkStrays(all.parts[0].Receipt)
 		}
@@ -183,7 +188,7 @@ func (in *Intake) send(ctx context.Context, d *division, all *receipts, to []des
 	if err := sideBySide(len(to)-sent, func(i int) error { return send(sent+i, wait) }); err != nil {
 		return err
 	}
-	if !request.keyed && request.Cursor == 0 && time.Since(started) < promptAcceptance {
+	if !request.keyed && !request.fromSource() && time.Since(started) < promptAcceptance {
 		in.noteAnswered(all)
 	}
 	return nil

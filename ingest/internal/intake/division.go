@@ -22,6 +22,13 @@ type division struct {
 	splitters []*splitter
 	router    *router // nil for a stream of one table
 
+	home  int  // the partition for the records that nothing routes
+	again bool // the reading must be done anew
+
+	// Of the Kafka message in hand:
+	slot        journal.Slot
+	firstOfBody int
+
 	meter      meter
 	count      int               // of the records so far
 	attributes map[string]string // of the body in hand
@@ -48,10 +55,13 @@ func (m *meter) add(bytes int) error {
 
 func (in *Intake) newDivision(p *plan, request *Request, book tableBook) *division {
 	d := &division{in: in, request: request, meter: meter{claim: request.Claim, limit: in.MaxRowBytes}, attributes: request.Attributes}
+	if d.home = homePartition(request.batch, in.Partitions.Count()); request.messages != nil {
+		d.home = request.messages.Home
+	}
 	if d.addSplitter(p); p.Definition.HasManyTables() {
 		d.router = &router{division: d, book: book, byTable: map[string]*splitter{}}
 		// A retry must leave to this stream what the first attempt did, and learns that from its results.
-		d.own().detailed = true
+		d.own().detailed = request.messages == nil
 	}
 	return d
 }
@@ -67,26 +77,16 @@ func (d *division) release() {
 // decode reads one more body of the request. It may fail after it has taken some of the body's records.
 func (d *division) decode(ctx context.Context, body codecs.Body) error {
 	own := d.own()
-	body.First, d.attributes, d.bodies = d.count, body.Attributes, d.bodies+1
-	if own.bind(); d.router != nil {
+	d.begin(body.Attributes)
+	if body.First = d.count; d.router != nil {
 		return own.plan.decoder.Decode(ctx, body, func(decoded *codecs.Record) error { return d.router.add(ctx, decoded) })
 	}
-	return own.plan.decoder.Decode(ctx, body, own.add)
+	return own.plan.decoder.Decode(ctx, body, own.emit)
 }
 
-// unreadable makes one dead letter of a body that has no records to tell apart. source is JSON.
-func (d *division) unreadable(source []byte, reason verdict.Reason) error {
-	own := d.own()
-	own.invalid = append(own.invalid, api.RecordError{Index: d.count, Reason: reason})
-	d.meter.bytes += faultBytes
-	payload := journal.InvalidPayload(&journal.Fault{Reason: reason, Source: source}, nil)
-	return own.putHome(&journal.Record{Flags: journal.Invalid, Index: d.count, Payload: payload})
-}
-
-// skip counts one record that stands for no row.
-func (d *division) skip() error {
-	d.own().skipped++
-	return d.own().putHome(&journal.Record{Flags: journal.Dropped, Index: d.count})
+func (d *division) begin(attributes map[string]string) {
+	d.attributes, d.bodies = attributes, d.bodies+1
+	d.own().bind()
 }
 
 // total counts the records that have a place in some part.

@@ -91,6 +91,7 @@ type Request struct {
 	keyed         bool
 	promised      bool // every partition has agreed to take its part
 	replay        *Replay
+	messages      *Messages
 	strays        map[int]bool // the records that an earlier attempt gave to no table
 	read          func(context.Context, *division) error
 }
@@ -139,11 +140,13 @@ func (in *Intake) write(ctx context.Context, request *Request) (Answer, error) {
 // hold bounds a step of the acceptance. A source's ends with ctx: the next primary
 // sends the chunk again, and this node cannot own partition 0 anew until it returns.
 func (r *Request) hold(ctx context.Context) (context.Context, context.CancelFunc) {
-	if r.Cursor == 0 {
+	if !r.fromSource() {
 		ctx = context.WithoutCancel(ctx)
 	}
 	return context.WithTimeout(ctx, partition.Hold)
 }
+
+func (r *Request) fromSource() bool { return r.Cursor != 0 || r.messages != nil }
 
 // RetryKey returns the key to send a request again with, however early it failed.
 // It is empty where the hash of a body that has not been read will be the key.

@@ -3,7 +3,6 @@ package intake
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -129,8 +128,14 @@ func (in *Intake) readLetters(ctx context.Context, d *division, replay *Replay) 
 		if replay.Corrected != nil {
 			body.Data = replay.Corrected
 		}
-		if err := decoder.Decode(ctx, body, emit); errors.Is(err, codecs.ErrMalformed) || errors.Is(err, codecs.ErrTooLarge) {
-			s.note(i, new(codecs.Record), &verdict.Reason{Code: verdict.CodeInvalidRecord, Message: err.Error()})
+		code := verdict.CodeInvalidRecord
+		if message := messageOfLetter(letter, body.Data); message != nil {
+			code, err = verdict.CodeUnreadableMessage, in.replayMessage(ctx, s, letter, message, emit)
+		} else {
+			err = decoder.Decode(ctx, body, emit)
+		}
+		if codecs.BlamesInput(err) {
+			s.note(i, new(codecs.Record), &verdict.Reason{Code: code, Message: err.Error()})
 		} else if err != nil {
 			return err
 		}

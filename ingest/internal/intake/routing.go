@@ -63,7 +63,7 @@ func (s *splitter) route(group []byte, captures [][]byte) int {
 	definition := s.plan.Definition
 	switch {
 	case definition.Routing.Strategy == stream.RoundRobin:
-		return homePartition(s.batch, len(s.parts))
+		return s.division.home
 	case len(s.key) == 0:
 		partition, _ := GroupPartition(definition, group, len(s.parts))
 		return partition

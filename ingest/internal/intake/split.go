@@ -37,13 +37,18 @@ type partBuffer struct {
 	rows    int
 	deletes bool
 	claims  []journal.Claim // of a replay
+	// wholeRequests is set if the order number of any record is an attribute.
+	wholeRequests bool
+
+	// Of Kafka's messages:
+	slots      []byte
+	lastOffset int64
 }
 
 // splitter turns the decoded records of one request into a part for each partition.
 type splitter struct {
 	division *division
 	plan     *plan
-	batch    string
 	detailed bool
 	emit     func(*codecs.Record) error // add, as one value for all records
 
@@ -65,7 +70,7 @@ type splitter struct {
 }
 
 func (d *division) addSplitter(p *plan) *splitter {
-	s := &splitter{division: d, plan: p, batch: d.request.batch, detailed: d.request.AllResults, boundTo: -1, parts: make([]*partBuffer, d.in.Partitions.Count())}
+	s := &splitter{division: d, plan: p, detailed: d.request.AllResults, boundTo: -1, parts: make([]*partBuffer, d.in.Partitions.Count())}
 	for i := range s.parts {
 		s.parts[i] = partBuffers.Get().(*partBuffer)
 	}
@@ -92,7 +97,7 @@ func (s *splitter) bindTo(attributes map[string]string) {
 func (s *splitter) release() {
 	for _, part := range s.parts {
 		if cap(part.records) <= maxPooledBytes {
-			*part = partBuffer{records: part.records[:0]}
+			*part = partBuffer{records: part.records[:0], slots: part.slots[:0]}
 			partBuffers.Put(part)
 		}
 	}
@@ -141,7 +146,7 @@ func (s *splitter) add(decoded *codecs.Record) error {
 // putHome takes a record that has no key or group to route by.
 func (s *splitter) putHome(record *journal.Record) error {
 	s.total, s.division.count = s.total+1, record.Index+1
-	return s.put(homePartition(s.batch, len(s.parts)), record)
+	return s.put(s.division.home, record)
 }
 
 // finish lets a request without records use up the order number that it names.
@@ -236,8 +241,11 @@ func (s *splitter) note(index int, decoded *codecs.Record, problem *verdict.Reas
 
 func (s *splitter) put(partition int, record *journal.Record) error {
 	part := s.parts[partition]
+	if d := s.division; d.request.messages != nil && !d.takeSlot(part, record) {
+		return nil
+	}
 	before := len(part.records)
-	part.records = record.Append(part.records)
+	part.records, part.wholeRequests = record.Append(part.records), part.wholeRequests || s.wholeRequest
 	if !record.Is(journal.Invalid | journal.Dropped) {
 		part.rows++
 		part.deletes = part.deletes || kudu.Row(record.Payload).Op() >= kudu.Delete

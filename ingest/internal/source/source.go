@@ -89,9 +89,13 @@ func (s *Sources) Run(ctx context.Context) {
 	sweep := make(chan struct{}, 1)
 	sweep <- struct{}{}
 	background.Go(func() { s.sweepStates(ctx, sweep) })
-	running := map[uint64]*loader{}
+	running, count := map[uint64]*loader{}, 0
 	for {
 		streams, changed, _ := s.Catalog.Streams()
+		if len(streams) < count { // one may have had a Kafka source
+			signal(sweep)
+		}
+		count = len(streams)
 		for incarnation, l := range running {
 			if now := streams[l.name]; now == nil || now.Incarnation != incarnation {
 				l.stop()

@@ -76,8 +76,11 @@ type stateStore struct {
 }
 
 func (s *Sources) stateStore(incarnation uint64) stateStore {
-	return stateStore{s.Cluster, fmt.Sprintf("%s%016x", keyPrefix, incarnation)}
+	return stateStore{s.Cluster, Key(incarnation)}
 }
+
+// Key begins the keys of a stream's source in the control group. They are removed after the stream.
+func Key(incarnation uint64) string { return fmt.Sprintf("%s%016x", keyPrefix, incarnation) }
 
 func checkFormat(format int, err error) error {
 	if format != formatVersion && (err == nil || format != 0) {
