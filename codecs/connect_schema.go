@@ -1,9 +1,10 @@
 package codecs
 
 import (
+	"cmp"
 	"encoding/json"
-	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/avro"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/value"
@@ -71,12 +72,6 @@ const (
 	avroInstantName = "avro.Timestamp"
 )
 
-// sourceColumn begins the parameters that Debezium adds under datatype.propagate.source.type. Under
-// decimal.handling.mode=string, nothing else tells a decimal from text.
-const sourceColumn = "__debezium.source.column."
-
-var decimalTypes = []string{"NUMERIC", "DECIMAL", "DECIMAL UNSIGNED", "DECIMAL UNSIGNED ZEROFILL"}
-
 var connectColumns = map[string]kudu.Type{
 	"boolean": kudu.Bool, "int8": kudu.Int8, "int16": kudu.Int16, "int32": kudu.Int32, "int64": kudu.Int64,
 	"float": kudu.Float, "double": kudu.Double, "string": kudu.String, "bytes": kudu.Binary,
@@ -135,6 +130,9 @@ func (d *Decoder) describe(t *connectType) *connectField {
 		}
 		logical.Scale = int32(scale)
 		logical.Precision, _ = strconv.Atoi(t.Parameters["connect.decimal.precision"]) // optional
+		if column, isDecimal := sourceDecimal(t); isDecimal && logical.Precision == 0 {
+			logical.Precision = column.Precision
+		}
 	case t.Name == connectTimestamp && !d.debezium:
 		logical.Kind = value.Instant // as Connect defines it. Debezium uses it for columns that have no zone
 	}
@@ -146,10 +144,8 @@ func (d *Decoder) describePlain(t *connectType) *connectField {
 	if t.Type == "bytes" {
 		field.spelling = base64Bytes
 	}
-	if t.Type == "string" && slices.Contains(decimalTypes, t.Parameters[sourceColumn+"type"]) {
-		precision, _ := strconv.Atoi(t.Parameters[sourceColumn+"length"])
-		scale, _ := strconv.ParseInt(t.Parameters[sourceColumn+"scale"], 10, 32)
-		field.column, field.isDecimal = value.Logical{Kind: value.Decimal, Precision: precision, Scale: int32(scale)}.Column(), true
+	if column, isDecimal := sourceDecimal(t); isDecimal && t.Type == "string" {
+		field.column, field.isDecimal = column, true
 	}
 	note := func(member *connectType) *connectField {
 		described := d.describe(member)
@@ -172,81 +168,20 @@ func (d *Decoder) describePlain(t *connectType) *connectField {
 	return field
 }
 
-// avroAsConnect translates an Avro schema, so that an event in Avro is read, and kept in its dead letter, as the same
-// event in JSON would be.
-type avroAsConnect struct {
-	typesLeft int // below 0 once the schema has shown that Connect did not make it
-}
-
-const (
-	maxConnectTypes = 10_000
-	maxConnectDepth = 12 // a dead letter nests twice as deep, and must stay within --max-depth
-)
-
-// connectSchemaOf returns nil for a schema that Connect could not have, such as one that contains itself.
-func (d *Decoder) connectSchemaOf(record *avro.Type) []byte {
-	root := *record
-	if d.debezium {
-		root.Fields = slices.DeleteFunc(slices.Clone(root.Fields), func(field avro.Field) bool { return !isImage(string(field.Name)) })
-	}
-	translation := avroAsConnect{typesLeft: maxConnectTypes}
-	text, err := json.Marshal(translation.of(&root, 0))
-	if err != nil || translation.typesLeft < 0 || len(text) > avro.MaxSchemaBytes {
-		return nil
-	}
-	return text
-}
-
-var connectTypeOfAvro = map[avro.Kind]string{
-	avro.Boolean: "boolean", avro.Int: "int32", avro.Long: "int64", avro.Float: "float", avro.Double: "double", avro.Bytes: "bytes",
-	avro.Fixed: "bytes", avro.String: "string", avro.Enum: "string", avro.Record: "struct", avro.Array: "array", avro.Map: "map",
-}
-
-func (a *avroAsConnect) of(t *avro.Type, depth int) connectType {
-	if t.Kind == avro.Union {
-		branches := slices.DeleteFunc(slices.Clone(t.Branches), func(branch *avro.Type) bool { return branch.Kind == avro.Null })
-		if len(branches) == 1 {
-			t = branches[0]
-		}
-	}
-	if a.typesLeft--; a.typesLeft < 0 || depth > maxConnectDepth || t.Kind == avro.Union {
-		a.typesLeft = -1
-		return connectType{}
-	}
-	c := connectType{Type: connectTypeOfAvro[t.Kind], Name: t.ConnectName, Parameters: t.ConnectParameters}
-	c.Default = t.ConnectDefault
-	switch t.Kind {
-	case avro.Record:
-		c.Name = t.Name
-		for _, field := range t.Fields {
-			c.Fields = append(c.Fields, a.of(field.Type, depth+1))
-			c.Fields[len(c.Fields)-1].Field = string(field.Name)
-		}
-	case avro.Array:
-		c.Items = new(a.of(t.Item, depth+1))
-	case avro.Map:
-		c.Values = new(a.of(t.Item, depth+1))
+// sourceDecimal reads the parameters that Debezium adds under datatype.propagate.source.type. Under
+// decimal.handling.mode=string, nothing else tells a decimal from text.
+func sourceDecimal(t *connectType) (column kudu.Column, isDecimal bool) {
+	const prefix = "__debezium.source.column."
+	precision, _ := strconv.Atoi(t.Parameters[prefix+"length"])
+	scale, _ := strconv.ParseInt(t.Parameters[prefix+"scale"], 10, 32)
+	switch strings.TrimSuffix(t.Parameters[prefix+"type"], " ZEROFILL") {
+	case "NUMERIC", "DECIMAL", "DECIMAL UNSIGNED":
+	case "BIGINT UNSIGNED":
+		precision = 20
+	case "MONEY": // 64 bits. PostgreSQL's has no scale of its own, and Debezium takes it for 2
+		precision, scale = 19, cmp.Or(scale, 2)
 	default:
-		nameScalar(&c, t)
+		return column, false
 	}
-	return c
-}
-
-// nameScalar describes a scalar as avro.Reader writes it with AsConnect.
-func nameScalar(c *connectType, t *avro.Type) {
-	_, isNamed := namedTypes[c.Name]
-	switch logical := t.Logical; {
-	case isNamed, value.ConnectType(c.Name).Kind.IsInteger():
-	case logical.Kind == value.Instant:
-		c.Name = avroInstantName
-	case logical.Kind == value.String:
-		c.Name = avroStringName
-	case logical.Kind == value.UUID || logical.Kind == value.Duration:
-		c.Type = "string"
-	case logical.Kind == value.Decimal:
-		c.Name = value.ConnectName(value.Logical{Kind: value.Decimal})
-		c.Parameters = map[string]string{"scale": strconv.Itoa(int(logical.Scale)), "connect.decimal.precision": strconv.Itoa(logical.Precision)}
-	default:
-		c.Name = value.ConnectName(logical)
-	}
+	return value.Logical{Kind: value.Decimal, Precision: precision, Scale: int32(scale)}.Column(), true
 }

@@ -68,28 +68,6 @@ func TestTheNiFiRecipe(t *testing.T) {
 	}
 }
 
-func needsThrowawayPostgres(t *testing.T) {
-	if !strings.Contains(os.Getenv("PG_CLUSTER_CONF_ROOT"), "pg_virtualenv") {
-		t.Fatal("this needs a throwaway PostgreSQL: run under `pg_virtualenv -t -o wal_level=logical`")
-	}
-}
-
-func TestTheDebeziumRecipeWithItsEngine(t *testing.T) {
-	needsThrowawayPostgres(t)
-	cmd := java(t, "testdata/debezium/Engine.java", example("debezium/application.properties"), filepath.Join(t.TempDir(), "offsets.dat"))
-	run(t, "psql", "-c", `CREATE TABLE products (id int PRIMARY KEY, name text, price numeric(9,2) DEFAULT 5);
-		INSERT INTO products VALUES (1, 'bread', 3.49), (2, 'a name too long for its column', 1), (3, 'milk', 1.25), (4, 'tea', 2), (6, 'air', NULL)`)
-	node := startGateway(t)
-	applyRecipe(t, node, "debezium")
-	startShipper(t, node, cmd)
-	run(t, "psql", "-c", "UPDATE products SET price = 3.99 WHERE id = 1; DELETE FROM products WHERE id = 3; UPDATE products SET id = 5 WHERE id = 4")
-	gatewaytest.Eventually(t, func() error {
-		return outcome(t, node, "products", "name",
-			`(int32 id=1, varchar name="bread", decimal price=399_D32)`, `(int32 id=5, varchar name="tea", decimal price=200_D32)`,
-			`(int32 id=6, varchar name="air", decimal price=NULL)`)
-	})
-}
-
 func TestTheTelegrafRecipe(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("GOBIN", dir)

@@ -13,10 +13,11 @@ import java.util.Properties;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Runs the engine that is inside Debezium Server with the recipe's source and transform, and stands in for its HTTP sink. */
+/** Runs the engine that is inside Debezium Server with a recipe's source and transforms, and stands in for its HTTP sink. */
 public class Engine {
-    static final Pattern VARIABLE = Pattern.compile("\\$\\{(\\w+)(:\\w+)?}");
+    static final Pattern VARIABLE = Pattern.compile("\\$\\{(\\w+)(:[\\w.]+)?}");
     static final HttpClient CLIENT = HttpClient.newHttpClient();
+    static final int BATCH = 200; // the sink's default
 
     public static void main(String[] args) throws IOException {
         Properties recipe = new Properties();
@@ -26,7 +27,6 @@ public class Engine {
             name.toString().replaceFirst("^debezium\\.format\\.(value|header)\\.", "$1.converter.").replaceFirst("^debezium\\.(source\\.)?", ""),
             VARIABLE.matcher(value.toString()).replaceAll(found -> Matcher.quoteReplacement(System.getenv(found.group(1))))));
         settings.put("name", "recipe");
-        settings.put("offset.storage.file.filename", args[1]);
         URI url = URI.create(settings.getProperty("sink.http.url"));
 
         DebeziumEngine.create(Json.class, Json.class, Json.class).using(settings)
@@ -35,7 +35,10 @@ public class Engine {
                 System.exit(1);
             })
             .notifying((events, committer) -> {
-                send(url, events.stream().filter(event -> event.value() != null).toList());
+                List<ChangeEvent<String, String>> valued = events.stream().filter(event -> event.value() != null).toList();
+                for (int from = 0; from < valued.size(); from += BATCH) {
+                    send(url, valued.subList(from, Math.min(from + BATCH, valued.size())));
+                }
                 for (ChangeEvent<String, String> event : events) {
                     committer.markProcessed(event);
                 }
@@ -44,19 +47,16 @@ public class Engine {
     }
 
     static void send(URI url, List<ChangeEvent<String, String>> events) throws InterruptedException {
-        if (events.isEmpty()) {
-            return;
-        }
         HttpRequest.Builder request = HttpRequest.newBuilder(url).header("Content-Type", "application/json")
             .POST(HttpRequest.BodyPublishers.ofString(events.stream().map(ChangeEvent::value).toList().toString()));
         events.get(0).<String>headers().forEach(header -> request.header(header.getKey(), header.getValue()));
         for (; ; Thread.sleep(1000)) {
             try {
                 HttpResponse<String> response = CLIENT.send(request.build(), HttpResponse.BodyHandlers.ofString());
-                System.out.println(response.body());
                 if (response.statusCode() / 100 == 2) {
                     return;
                 }
+                System.out.println(response.body());
             } catch (IOException noAnswer) {
                 System.out.println(noAnswer);
             }
