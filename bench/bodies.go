@@ -49,7 +49,8 @@ func rowOrder(rows int, shuffled bool) []int {
 type encoder struct {
 	format format
 	shape  shape
-	sent   []int // the columns
+	sent   []int  // the columns
+	schema string // for Avro
 	header []byte
 	block  []byte
 }
@@ -68,7 +69,8 @@ func newEncoder(f format, rows shape, numbered bool) *encoder {
 		e.header = []byte(strings.Join(names, ",") + "\n")
 	case formatAvro:
 		e.header = appendAvroBytes(binary.AppendVarint([]byte("Obj\x01"), 1), []byte("avro.schema"))
-		e.header = appendAvroBytes(e.header, []byte(`{"type":"record","name":"row","fields":[`+strings.Join(fields, ",")+"]}"))
+		e.schema = `{"type":"record","name":"row","fields":[` + strings.Join(fields, ",") + "]}"
+		e.header = appendAvroBytes(e.header, []byte(e.schema))
 		e.header = append(e.header, "\x00"+avroSync...)
 	}
 	return e
@@ -88,6 +90,14 @@ func (e *encoder) body(rows []int) []byte {
 	}
 	sizes := binary.AppendVarint(binary.AppendVarint(nil, int64(len(rows))), int64(len(e.block)))
 	return slices.Concat(e.header, sizes, e.block, []byte(avroSync))
+}
+
+// message returns row i in Confluent's framing, with the schema id 1.
+func (e *encoder) message(i int) []byte {
+	cells := cellsOf(i, e.shape)
+	e.block = append(e.block[:0], 0, 0, 0, 0, 1)
+	e.appendAvro(cells[:])
+	return slices.Clone(e.block)
 }
 
 func appendAvroBytes(dst, value []byte) []byte {

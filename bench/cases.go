@@ -21,6 +21,7 @@ const (
 	familyNative  family = "native client"
 	familyNiFi    family = "NiFi"
 	familyGateway family = "gateway"
+	familyEngine  family = "stream engine"
 	familyGo      family = "Go client"
 	familyScan    family = "scan"
 )
@@ -77,6 +78,15 @@ func clientCases() []benchCase {
 	}
 }
 
+// kafkaCases drain one topic. Spark's sink has buffers of only 1,000 rows, so it gets more tasks than cores to fill the waits.
+func kafkaCases() []benchCase {
+	return []benchCase{
+		{name: "kafka", about: "Gateway, from Kafka", family: familyGateway, volume: 1, writer: sourceWriter{}},
+		{name: "kafka-flink", about: "Flink, from Kafka", family: familyEngine, volume: 1, writer: engineWriter{"flink", min(cores(), topicPartitions)}},
+		{name: "kafka-spark", about: "Spark, from Kafka", family: familyEngine, volume: 1, writer: engineWriter{"spark", topicPartitions}},
+	}
+}
+
 // gatewayCases each change one thing in the base case, which is named sync.
 func gatewayCases() []benchCase {
 	vary := func(name, about string, volume float64, w gatewayWriter) benchCase {
@@ -127,7 +137,7 @@ func chooseCases(o options) ([]benchCase, error) {
 		return nil, fmt.Errorf("--only: %w", err)
 	}
 	var chosen []benchCase
-	for _, c := range slices.Concat(peerCases(), clientCases(), gatewayCases()) {
+	for _, c := range slices.Concat(peerCases(), clientCases(), gatewayCases(), kafkaCases()) {
 		if pattern.MatchString(c.name) {
 			c.rows = max(1, int(math.Round(c.volume*float64(o.rows))))
 			chosen = append(chosen, c)
@@ -143,3 +153,7 @@ func writtenBy[W writer](c benchCase) bool {
 	_, is := c.writer.(W)
 	return is
 }
+
+func (c benchCase) isGateway() bool { return c.family == familyGateway }
+
+func (c benchCase) readsKafka() bool { return writtenBy[sourceWriter](c) || writtenBy[engineWriter](c) }

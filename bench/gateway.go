@@ -28,9 +28,13 @@ type gatewayWriter struct {
 	sequence, enforceOrder         string // those sections of the stream, as JSON
 }
 
-func (w gatewayWriter) write(ctx context.Context, r *rig, t trial) (_ sample, err error) {
+func (w gatewayWriter) write(ctx context.Context, r *rig, t trial) (sample, error) {
+	return r.withGateway(ctx, w.nodes, func(cluster *localgateway.Cluster) (sample, error) { return w.load(ctx, r, t, cluster) })
+}
+
+func (r *rig) withGateway(ctx context.Context, nodes int, load func(*localgateway.Cluster) (sample, error)) (_ sample, err error) {
 	cluster, err := localgateway.New(localgateway.Options{
-		Binary: r.binary, KuduMasters: r.kuduMasters, Nodes: w.nodes, Dir: r.scratch, Flags: r.gatewayFlags, Env: r.gatewayEnv,
+		Binary: r.binary, KuduMasters: r.kuduMasters, Nodes: nodes, Dir: r.scratch, Flags: r.gatewayFlags, Env: r.gatewayEnv,
 	})
 	if err != nil {
 		return sample{}, err
@@ -39,7 +43,7 @@ func (w gatewayWriter) write(ctx context.Context, r *rig, t trial) (_ sample, er
 	if err := cluster.Start(ctx); err != nil {
 		return sample{}, err
 	}
-	s, err := w.load(ctx, r, t, cluster)
+	s, err := load(cluster)
 	if err != nil {
 		for _, node := range cluster.Nodes() {
 			err = fmt.Errorf("%w\n%s", err, node.LogTail())
@@ -71,35 +75,40 @@ func (w gatewayWriter) load(ctx context.Context, r *rig, t trial, cluster *local
 	if err != nil {
 		return sample{}, err
 	}
-	if err := w.warmUp(ctx, r, t, cluster, post); err != nil {
+	err = r.warmUp(ctx, t, cluster, func(table string, rows int) error {
+		fewer := t
+		fewer.rows = rows
+		requests, err := w.prepare(ctx, r, fewer, cluster, warmStream, table)
+		if err == nil {
+			_, err = post(warmStream, requests)
+		}
+		return err
+	})
+	if err != nil {
 		return sample{}, err
 	}
+	return r.meterGateway(ctx, t, cluster, func() (timing, error) { return post(timedStream, requests) })
+}
 
+func (r *rig) meterGateway(ctx context.Context, t trial, cluster *localgateway.Cluster, work func() (timing, error)) (sample, error) {
 	of := subjects{client: []int{os.Getpid()}}
 	for _, node := range cluster.Nodes() {
 		of.gateways, of.dataDirs = append(of.gateways, node.PID()), append(of.dataDirs, node.DataDir)
 	}
 	r.quiesce()
 	awaitProfiles := startProfiles(ctx, r.profile, t, cluster.Nodes())
-	s, err := r.meter(t.rows, of, func() (timing, error) { return post(timedStream, requests) })
+	s, err := r.meter(t.rows, of, work)
 	return s, errors.Join(err, awaitProfiles())
 }
 
 // warmUp writes to a table of its own, since a new process spends much of its first second on growing its heap.
-func (w gatewayWriter) warmUp(ctx context.Context, r *rig, t trial, cluster *localgateway.Cluster,
-	post func(stream string, requests []request) (timing, error),
-) (err error) {
+func (r *rig) warmUp(ctx context.Context, t trial, cluster *localgateway.Cluster, fill func(table string, rows int) error) (err error) {
 	table := t.table.Name() + "_warm"
 	if err := r.client.CreateTable(context.WithoutCancel(ctx), tableSpec(table)); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.client.DeleteTable(context.WithoutCancel(ctx), table)) }()
-	t.rows = max(1, min(t.rows, r.rows)/4)
-	requests, err := w.prepare(ctx, r, t, cluster, warmStream, table)
-	if err != nil {
-		return err
-	}
-	if _, err := post(warmStream, requests); err != nil {
+	if err := fill(table, max(1, min(t.rows, r.rows)/4)); err != nil {
 		return err
 	}
 	return cluster.Nodes()[0].Client().DeleteStream(ctx, warmStream, true)
@@ -107,7 +116,7 @@ func (w gatewayWriter) warmUp(ctx context.Context, r *rig, t trial, cluster *loc
 
 // prepare makes a stream, and returns the requests that hold the trial's rows.
 func (w gatewayWriter) prepare(ctx context.Context, r *rig, t trial, cluster *localgateway.Cluster, name, table string) (requests []request, err error) {
-	definition, err := w.definition(r.options, table)
+	definition, err := w.definition(r.options, table, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +140,7 @@ func flush(ctx context.Context, admin *client.Client, name string) error {
 }
 
 // definition names only what the case needs, so that the rest is the measured gateway's defaults.
-func (w gatewayWriter) definition(o options, table string) ([]byte, error) {
+func (w gatewayWriter) definition(o options, table string, more map[string]json.RawMessage) ([]byte, error) {
 	flushSettings, err := json.Marshal(struct {
 		Mode      string          `json:"mode"`
 		BatchSize int             `json:"batch_size,omitzero"`
@@ -148,6 +157,7 @@ func (w gatewayWriter) definition(o options, table string) ([]byte, error) {
 	if w.enforceOrder != "" {
 		settings["enforce_order"] = json.RawMessage(w.enforceOrder)
 	}
+	maps.Copy(settings, more)
 	maps.Copy(settings, o.streamSettings)
 	return json.Marshal(settings)
 }

@@ -19,6 +19,7 @@ type options struct {
 	kuduMasters    []string
 
 	binary, profile          string
+	engineHeap               string
 	gatewayFlags, gatewayEnv []string
 	connections, batchSize   int
 	interval                 time.Duration
@@ -35,6 +36,7 @@ func parseOptions(arguments []string, usage io.Writer) (options, error) {
 	flags.IntVar(&o.runs, "runs", 3, "timed runs of each case")
 	flags.IntVar(&o.rows, "rows", 2_000_000, "rows in a run of the base case; the others scale with it")
 	flags.IntVar(&o.warmups, "warmups", 5, "untimed runs, of half the rows, for each JVM")
+	flags.StringVar(&o.engineHeap, "engine-heap", "512m", "largest heap of Flink and Spark, as a `size` for -Xmx")
 	flags.StringVar(&o.out, "out", "bench-results", "`directory` for the JSON, the Markdown and the chart")
 	flags.BoolVar(&o.markdown, "markdown", false, "print the tables as Markdown")
 	flags.StringVar(&o.dir, "dir", "", "`directory` on the disk to measure (default: the temporary directory)")

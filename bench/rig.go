@@ -30,30 +30,31 @@ type rig struct {
 	local       *localkudu.Cluster
 	kuduPIDs    []int // none with --kudu-masters
 	client      *kudu.Client
-	peersDir    string
-	jvms        map[string]*jvm // by case
+	kafka       *kafkaRig         // nil until a case needs it
+	built       map[string]string // the target directory of each Maven project
+	jvms        map[string]*jvm   // by case
 }
 
 func cores() int { return runtime.GOMAXPROCS(0) }
 
 // prepare starts and builds what the cases need, and returns those that can run here.
 func (r *rig) prepare(ctx context.Context, cases []benchCase) (_ []benchCase, err error) {
-	r.tablePrefix, r.jvms = "bench_"+strings.ToLower(rand.Text()[:8])+"_", map[string]*jvm{}
+	r.tablePrefix, r.built, r.jvms = "bench_"+strings.ToLower(rand.Text()[:8])+"_", map[string]string{}, map[string]*jvm{}
 	if r.scratch, err = os.MkdirTemp(r.dir, "bench-"); err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(cases, writtenBy[javaWriter]) {
-		if missing := missingJavaTool(); missing != "" {
-			r.log.Printf("Leaving out the Java client and NiFi: they need a JDK (17 or later) and Maven, and %s is not on the PATH", missing)
-			cases = slices.DeleteFunc(cases, writtenBy[javaWriter])
-		} else if err := r.buildPeers(ctx); err != nil {
-			return nil, err
-		}
+	needsJava := func(c benchCase) bool { return writtenBy[jvmWriter](c) || c.readsKafka() }
+	if missing := missingJavaTool(); missing != "" && slices.ContainsFunc(cases, needsJava) {
+		r.log.Printf("Leaving out the Java peers and Kafka: they need a JDK (17 or later) and Maven, and %s is not on the PATH", missing)
+		cases = slices.DeleteFunc(cases, needsJava)
+	}
+	if err := r.buildPeers(ctx, cases); err != nil {
+		return nil, err
 	}
 	if len(cases) == 0 {
 		return nil, errors.New("no case is left to run")
 	}
-	if r.binary == "" && slices.ContainsFunc(cases, writtenBy[gatewayWriter]) {
+	if r.binary == "" && slices.ContainsFunc(cases, benchCase.isGateway) {
 		r.binary = filepath.Join(r.scratch, "gateway")
 		if _, err := outputOf(exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", r.binary, module+"/cmd/gateway")); err != nil {
 			return nil, fmt.Errorf("building the gateway: %w", err)
@@ -80,6 +81,9 @@ func (r *rig) prepare(ctx context.Context, cases []benchCase) (_ []benchCase, er
 func (r *rig) close() (err error) {
 	for _, each := range r.jvms {
 		err = errors.Join(err, each.close())
+	}
+	if r.kafka != nil {
+		err = errors.Join(err, r.kafka.close())
 	}
 	if r.client != nil {
 		err = errors.Join(err, r.client.Close())

@@ -1,12 +1,16 @@
 package main
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 const memoryCeilingMiB = 256
 
-// fastestNative and memoryCeiling stand in a target where a case's name would.
+// These stand in a target where a case's name would.
 const (
 	fastestNative = "the fastest native client"
+	fasterEngine  = "the faster engine"
 	memoryCeiling = "256 MiB"
 )
 
@@ -20,7 +24,7 @@ type quantity struct {
 var (
 	rate    = quantity{"rows/s", func(s sample) float64 { return s.RowsPerSecond }, false}
 	latency = quantity{"median latency", func(s sample) float64 { return s.P50Millis }, true}
-	memory  = quantity{"memory", func(s sample) float64 { return s.Gateway.PeakMiB }, true}
+	memory  = quantity{"memory", func(s sample) float64 { return cmp.Or(s.Gateway.PeakMiB, s.Client.PeakMiB) }, true}
 	disk    = quantity{"disk", func(s sample) float64 { return s.DiskMiB }, true}
 	cpu     = quantity{"CPU a row", func(s sample) float64 { return s.Gateway.CPUMicrosPerRow }, true}
 )
@@ -47,6 +51,7 @@ func targets() (all []target) {
 		{"go-structs", rate, "java-manual", 1}, {"go-structs", rate, "java-background", 1},
 		{"go-scan", rate, "java-scan", 1}, {"go-scan", rate, "java-scan-columnar", 1},
 		{"json", rate, "sync", 0.6}, {"csv", rate, "sync", 0.6},
+		{"kafka", rate, fasterEngine, 2}, {"kafka", memory, fasterEngine, 0.25}, {"kafka", rate, "sync", 0.8},
 		{"volume-10", memory, "sync", 1}, {"volume-10", disk, "sync", 1}, {"volume-10", cpu, "sync", 1},
 	}...)
 }
@@ -64,18 +69,18 @@ type verdict struct {
 // judge leaves out a target unless both its figures were measured.
 func judge(results []result) []verdict {
 	medians := map[string]sample{memoryCeiling: {Gateway: usage{PeakMiB: memoryCeilingMiB}}}
-	var fastest string
+	fastest := map[family]string{}
 	for _, r := range results {
 		medians[r.Name] = r.Median
-		if r.Family == familyNative && r.Median.RowsPerSecond > medians[fastest].RowsPerSecond {
-			fastest = r.Name
+		if r.Median.RowsPerSecond > medians[fastest[r.Family]].RowsPerSecond {
+			fastest[r.Family] = r.Name
 		}
 	}
 	verdicts := []verdict{}
 	for _, t := range targets() {
 		against := t.against
-		if against == fastestNative {
-			t.against, against = fastest, fastest+", "+fastestNative
+		if among, chosen := map[string]family{fastestNative: familyNative, fasterEngine: familyEngine}[against]; chosen {
+			t.against, against = fastest[among], fastest[among]+", "+against
 		}
 		ours, theirs := t.quantity.of(medians[t.subject]), t.quantity.of(medians[t.against])
 		if ours == 0 || theirs == 0 {

@@ -12,12 +12,18 @@ func TestTargetsAreRatiosWithinTheRun(t *testing.T) {
 		{Name: "java-manual", Family: familyNative, Median: sample{RowsPerSecond: 400}},
 		{Name: "sync", Family: familyGateway, Median: sample{RowsPerSecond: 600, DiskMiB: 10, Gateway: usage{PeakMiB: 128}}},
 		{Name: "volume-10", Family: familyGateway, Median: sample{RowsPerSecond: 600, DiskMiB: 10, Gateway: usage{2, 160}}},
+		{Name: "kafka", Family: familyGateway, Median: sample{RowsPerSecond: 450, Gateway: usage{PeakMiB: 100}, Client: usage{PeakMiB: 900}}},
+		{Name: "kafka-flink", Family: familyEngine, Median: sample{RowsPerSecond: 200, Client: usage{PeakMiB: 200}}},
+		{Name: "kafka-spark", Family: familyEngine, Median: sample{RowsPerSecond: 100, Client: usage{PeakMiB: 800}}},
 	})
 	// Without the base case's CPU, that target has no verdict; nor have those of cases that did not run.
 	want := []verdict{
 		{"sync", "rows/s", "java-manual, the fastest native client", "at least 1.5", 1.5, true},
 		{"sync", "rows/s", "limit", "at least 0.67", 0.5, false},
 		{"sync", "memory", "256 MiB", "at most 1", 0.5, true},
+		{"kafka", "rows/s", "kafka-flink, the faster engine", "at least 2", 2.25, true},
+		{"kafka", "memory", "kafka-flink, the faster engine", "at most 0.25", 0.5, false},
+		{"kafka", "rows/s", "sync", "at least 0.8", 0.75, false},
 		{"volume-10", "memory", "sync", "at most 1", 1.25, false},
 		{"volume-10", "disk", "sync", "at most 1", 1, true},
 	}

@@ -42,7 +42,7 @@ func (r *rig) measure(ctx context.Context, cases []benchCase) (results []result,
 		return s, true
 	}
 	for i, c := range cases {
-		if writtenBy[javaWriter](c) {
+		if writtenBy[jvmWriter](c) {
 			c.rows = max(1, c.rows/2)
 			for range r.warmups {
 				attempt(i, "warm-up", trial{benchCase: c})
@@ -65,7 +65,7 @@ func (r *rig) measure(ctx context.Context, cases []benchCase) (results []result,
 		}
 		typical := medianSample(samples[i])
 		results = append(results, result{Name: c.name, About: c.about, Family: c.family, Rows: c.rows, Median: typical, Runs: samples[i]})
-		if r.profile != "" && writtenBy[gatewayWriter](c) {
+		if r.profile != "" && c.isGateway() {
 			attempt(i, "profile", trial{benchCase: c, profileFor: time.Duration(typical.Seconds * float64(time.Second))})
 		}
 	}

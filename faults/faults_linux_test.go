@@ -70,8 +70,10 @@ func wantViolation(t *testing.T, result *check.Result, promise check.Promise, wo
 }
 
 func TestThePromisesHoldThroughEveryKindOfFault(t *testing.T) {
-	const records = 60_000
-	run := play(t, trial.Options{Faults: len(trial.Kinds()), Records: records, Flood: 32 << 20, Busy: time.Second})
+	const records, messages = 60_000, 30_000
+	options := trial.Options{Faults: len(trial.Kinds()), Records: records, Flood: 32 << 20, Busy: time.Second}
+	options.Messages = messages
+	run := play(t, options)
 	result := judge(t, run)
 	must(t, run.Summarize(t.Output(), result))
 	for _, failure := range run.FailedRequests() {
@@ -80,9 +82,16 @@ func TestThePromisesHoldThroughEveryKindOfFault(t *testing.T) {
 	if len(result.Examples) > 0 {
 		t.Fatal(strings.Join(result.Examples, "\n"))
 	}
-	if result.Records < records || result.Forgotten == 0 {
-		t.Errorf("%d records and %d forgotten writes were checked, want at least %d and some", result.Records, result.Forgotten, records)
+	if result.Records < records+messages || result.Forgotten == 0 {
+		t.Errorf("%d records and %d forgotten writes were checked, want at least %d and some", result.Records, result.Forgotten, records+messages)
 	}
+
+	// This is the one run with a broker, so it also shows that the checker looks at what came from Kafka.
+	tamper(t, run, "kafka_many_1", kudu.Delete, func(first, _ row) []row { return []row{first} })
+	tamper(t, run, "kafka", kudu.Insert, copyFirst)
+	result = judge(t, run)
+	wantViolation(t, result, check.NothingLost, "stream kafka_many,", "is not in its table")
+	wantViolation(t, result, check.NothingTwice, "stream kafka,", "is in its table 2 times")
 }
 
 func TestWithoutRequestIDsTheCheckerFindsTheLateWrite(t *testing.T) {
@@ -115,10 +124,7 @@ func TestTheCheckerFindsAPlantedViolationOfEachPromise(t *testing.T) {
 		t.Fatal(strings.Join(before.Examples, "\n"))
 	}
 	tamper(t, run, "sync", kudu.Delete, func(first, _ row) []row { return []row{first} })
-	tamper(t, run, "files", kudu.Insert, func(first, _ row) []row {
-		first.Unset(first.at("auto_incrementing_id"))
-		return []row{first}
-	})
+	tamper(t, run, "files", kudu.Insert, copyFirst)
 	tamper(t, run, "ordered", kudu.Update, func(first, second row) []row {
 		at := first.at("auto_incrementing_id")
 		early, late := first.Int(at), second.Int(at)
@@ -154,6 +160,11 @@ type row struct{ *kudu.RowBuilder }
 func (r row) at(name string) int {
 	index, _ := r.Schema().Index(name)
 	return index
+}
+
+func copyFirst(first, _ row) []row {
+	first.Unset(first.at("auto_incrementing_id"))
+	return []row{first}
 }
 
 // tamper writes what edit makes of a table's first two rows, behind the gateway's back.

@@ -24,6 +24,7 @@ func main() {
 	pflag.Uint64Var(&options.Seed, "seed", 1, "decides the schedule and the records")
 	pflag.IntVar(&options.Faults, "faults", 200, "how many faults")
 	pflag.IntVar(&options.Records, "records", 5_000_000, "at least how many records")
+	pflag.IntVar(&options.Messages, "messages", 1_000_000, "at least how many more through Kafka; 0 runs no broker")
 	pflag.StringSliceVar(&options.Only, "only", nil, "`kinds` of fault, among "+strings.Join(trial.Kinds(), ", "))
 	pflag.Var(&options.MaxMemory, "max-memory", "of each node")
 	pflag.Var(&options.MaxDisk, "max-disk", "of each node, which kudu-outage fills")
@@ -44,8 +45,8 @@ func main() {
 }
 
 func run(ctx context.Context, options trial.Options, logs string) (err error) {
-	if pflag.NArg() > 0 || options.Records < 1 {
-		return errors.New("faults takes only flags, and --records must be at least 1")
+	if pflag.NArg() > 0 || options.Records < 1 || options.Messages < 0 {
+		return errors.New("faults takes only flags; --records must be at least 1, and --messages at least 0")
 	}
 	dir, err := os.MkdirTemp("", "faults-")
 	if err != nil {

@@ -64,8 +64,10 @@ func Run(ctx context.Context, cluster *rig.Rig, evidence Evidence) (*Result, err
 		if err := a.readLetters(ctx, cluster.Direct); err != nil {
 			return nil, fmt.Errorf("reading the dead letters of %s: %w", ledger.Name, err)
 		}
-		if err := a.readRows(ctx, cluster); err != nil {
-			return nil, fmt.Errorf("reading the table %s: %w", ledger.Name, err)
+		for _, table := range ledger.Tables() {
+			if err := a.readRows(ctx, cluster, table); err != nil {
+				return nil, fmt.Errorf("reading the table %s: %w", table, err)
+			}
 		}
 		a.judgeRecords()
 	}

@@ -58,7 +58,7 @@ func (a *audit) takeLetter(row cells) error {
 		a.violate(NothingTwice, r, "has a second dead letter")
 	}
 	batch, index := row.text("batch"), int(row.int("record_index"))
-	if a.Kind != workload.Files && (batch != workload.BatchKey(r.Producer, r.Batch) || index != r.Index) {
+	if !a.HasSource() && (batch != workload.BatchKey(r.Producer, r.Batch) || index != r.Index) {
 		a.violate(TrueVerdicts, r, "has a dead letter that calls it record %d of %s", index, batch)
 	}
 	a.letters[r.ID] = letter{

@@ -19,8 +19,8 @@ type history struct {
 }
 
 // readRows goes by primary key, which under one key is the order in which Kudu applied the rows.
-func (a *audit) readRows(ctx context.Context, cluster *rig.Rig) error {
-	table, err := cluster.Direct.OpenTable(ctx, a.Name)
+func (a *audit) readRows(ctx context.Context, cluster *rig.Rig, name string) error {
+	table, err := cluster.Direct.OpenTable(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -29,8 +29,8 @@ func (a *audit) readRows(ctx context.Context, cluster *rig.Rig) error {
 		rows++
 		row := cells{builder}
 		r, sent := a.Find(row.int("id"))
-		if !sent || row.int("k") != r.Key || row.int("value") != r.Value {
-			a.result.violate(TrueVerdicts, "table %s has a row that nobody sent, with id %d", a.Name, r.ID)
+		if !sent || row.int("k") != r.Key || row.int("value") != r.Value || a.TableOf(r.Key) != name {
+			a.result.violate(TrueVerdicts, "table %s has a row that nobody sent to it, with id %d", name, r.ID)
 			return nil
 		}
 		if a.copies[r.ID]++; a.copies[r.ID] > 1 || !a.AutoIncrements() {
@@ -50,7 +50,7 @@ func (a *audit) readRows(ctx context.Context, cluster *rig.Rig) error {
 	}
 	a.result.Rows += rows
 	// A second opinion, since our scanner comes from the same client as the writes.
-	printed, err := cluster.Kudu.CLI(ctx, "table", "scan", cluster.Kudu.DirectMasters(), a.Name,
+	printed, err := cluster.Kudu.CLI(ctx, "table", "scan", cluster.Kudu.DirectMasters(), name,
 		"--columns=id", "--show_values=false", "--replica_selection=LEADER")
 	if err == nil && !strings.Contains(printed, fmt.Sprintf("Total count %d ", rows)) {
 		err = fmt.Errorf("our scanner finds %d rows, but Kudu's own says:\n%s", rows, printed)
@@ -60,9 +60,11 @@ func (a *audit) readRows(ctx context.Context, cluster *rig.Rig) error {
 
 func (a *audit) judgeOrder(r workload.Record, past *history) {
 	batch := a.Batches[r.Producer][r.Batch]
+	// Kafka keeps no order between partitions, and enforce_order has its own.
+	inOrderOfTime := a.Kind != workload.Ordered && a.Kind != workload.Messages
 	if last, seen := past.ranks[r.Producer]; seen && r.Rank <= last {
 		a.violate(InOrder, r, "was applied after a later one of its producer and key")
-	} else if a.Kind != workload.Ordered && batch.Acknowledged.Before(past.latestSent) {
+	} else if inOrderOfTime && batch.Acknowledged.Before(past.latestSent) {
 		a.violate(InOrder, r, "was applied after one of its key that was sent when it had been acknowledged")
 	}
 	past.ranks[r.Producer] = r.Rank

@@ -1,5 +1,5 @@
 // Package rig runs three gateway nodes on a Kudu of three masters and three tablet servers, with
-// a proxy on every link that starts at a node.
+// a proxy on every link from a node to those. It may also run a Kafka broker.
 package rig
 
 import (
@@ -13,8 +13,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/kudugateway/kudu-gateway/internal/client"
 	"github.com/kudugateway/kudu-gateway/internal/local/localgateway"
+	"github.com/kudugateway/kudu-gateway/internal/local/localkafka"
 	"github.com/kudugateway/kudu-gateway/internal/local/localkudu"
 	"github.com/kudugateway/kudu-gateway/internal/local/proxy"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
@@ -28,6 +31,7 @@ const Partitions = 4
 type Options struct {
 	Binary             string // from Build
 	MaxMemory, MaxDisk stream.Size
+	Messages           int  // at least this many go through Kafka. With none there is no broker
 	NoRequestIDs       bool // the nodes write to Kudu without request ids
 	NoLogSync          bool // they do not sync their logs
 }
@@ -37,7 +41,9 @@ type Rig struct {
 	Kudu       *localkudu.Cluster
 	Direct     *kudu.Client // bypasses the proxies
 	Gateway    *localgateway.Cluster
-	Client     *client.Client // fails over among the nodes
+	Client     *client.Client     // fails over among the nodes
+	Broker     *localkafka.Broker // nil without Options.Messages
+	Kafka      *kgo.Client
 	Links      []Link
 	SourceRoot string
 
@@ -95,7 +101,28 @@ func Start(ctx context.Context, options Options) (_ *Rig, err error) {
 		return nil, err
 	}
 	r.closers = append(r.closers, r.Direct.Close)
+	if options.Messages > 0 {
+		if err := r.startKafka(ctx); err != nil {
+			return nil, err
+		}
+	}
 	return r, r.startGateway(ctx, options)
+}
+
+func (r *Rig) startKafka(ctx context.Context) (err error) {
+	r.Broker, err = localkafka.Start(ctx, localkafka.Options{
+		Fast: true, Progress: os.Stderr,
+		// A broker that was killed cannot return until its old session has run out.
+		Properties: []string{"broker.session.timeout.ms=3000", "broker.heartbeat.interval.ms=500"},
+	})
+	if err != nil {
+		return err
+	}
+	r.closers = append(r.closers, r.Broker.Close)
+	if r.Kafka, err = r.Broker.Client(kgo.UnknownTopicRetries(-1)); err == nil {
+		r.closers = append(r.closers, func() error { r.Kafka.Close(); return nil })
+	}
+	return err
 }
 
 func (r *Rig) startGateway(ctx context.Context, options Options) (err error) {

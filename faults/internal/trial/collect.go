@@ -16,7 +16,7 @@ import (
 // flushAll returns once all that the streams have queued by now has its verdict.
 func (t *Trial) flushAll(ctx context.Context, via *localgateway.Node) error {
 	var flushes errgroup.Group
-	for _, s := range workload.Streams {
+	for _, s := range t.load.Streams() {
 		flushes.Go(func() error {
 			return await(ctx, func() error {
 				flushed, err := via.Client().Flush(ctx, s.Name, 30*time.Second)
@@ -53,7 +53,7 @@ func (t *Trial) collect(ctx context.Context) error {
 			streams, err := t.streams(ctx)
 			status := streams[ledger.Name]
 			ledger.Totals = status.Totals
-			if unread := ledger.Kind == workload.Files && status.Totals.Received < ledger.Records(); unread || status.Unfinished() > 0 {
+			if unread := ledger.HasSource() && status.Totals.Received < ledger.Records(); unread || status.Unfinished() > 0 {
 				return fmt.Errorf("stream %s has not finished its %d records: %+v, source %+v", ledger.Name, ledger.Records(), status.Stats, status.Source)
 			}
 			return err

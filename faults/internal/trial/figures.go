@@ -22,6 +22,7 @@ type figures struct {
 	planned                map[string]*workload.Tally
 	peaks                  map[string]rig.Usage
 	usual, stalls, resumes []time.Duration
+	catchUps               []time.Duration
 	busy                   time.Duration
 	busyElections          int
 	backlog                backlogFigures
@@ -84,6 +85,11 @@ func (t *Trial) Summarize(out io.Writer, result *check.Result) error {
 		line("  "+kind, "%d", f.faults[kind])
 	}
 	line("records", "%d, as %d rows and %d dead letters", result.Records, result.Rows, result.Letters)
+	for _, ledger := range t.evidence.Ledgers {
+		if ledger.Kind == workload.Messages {
+			line("  of stream "+ledger.Name, "%d", ledger.Records())
+		}
+	}
 	line("requests sent again", "%d, of which %d for a full queue", t.load.Retries.Load(), t.load.Full.Load())
 	line("unconfirmed", "%d", result.Unconfirmed)
 	line("  Kudu made to forget", "%d, of which %d are in their table twice", result.Forgotten, result.Doubled)
@@ -95,6 +101,7 @@ func (t *Trial) Summarize(out io.Writer, result *check.Result) error {
 	line("longest write in a transfer", "%s", spread(f.stalls))
 	line("  a write just before it", "%s", spread(f.usual))
 	line("first write after kill-primary", "%s", spread(f.resumes))
+	line("Kafka read up after a fault", "%s", spread(f.catchUps))
 	line("elections on busy cores", "%d in %s", f.busyElections, f.busy)
 	if b := f.backlog; f.faults[backlog] > 0 {
 		line("backlog", "%d MiB on disk, then %d MiB", b.piledUp>>20, b.resting>>20)

@@ -3,9 +3,12 @@ package trial
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,7 +25,7 @@ const (
 	patience     = 2 * time.Minute
 	pollInterval = 25 * time.Millisecond
 	// The steady load is paced to outlast the faults a little, since nudges and busy-cores add to it.
-	secondsPerFault = 4
+	timePerFault = 4 * time.Second
 	// A fault strikes within this time of a nudge, so that it meets requests at every stage.
 	strikeWithin = 120 * time.Millisecond
 )
@@ -60,6 +63,9 @@ func Start(ctx context.Context, options Options) (*Trial, error) {
 	if t.schedule, err = drawSchedule(t.random, options.Faults, options.Only); err != nil {
 		return nil, err
 	}
+	if options.Messages == 0 && slices.ContainsFunc(t.schedule, func(f fault) bool { return strings.HasSuffix(f.name, "-broker") }) {
+		return nil, errors.New("faults of the broker need --messages; --only can leave them out")
+	}
 	t.Rig, err = rig.Start(ctx, options.Options)
 	return t, err
 }
@@ -70,7 +76,8 @@ func (t *Trial) Play(ctx context.Context) (err error) {
 	defer t.background.Wait()
 	defer fail(nil)
 	t.load, err = workload.Start(ctx, workload.Config{
-		Seed: t.options.Seed, Records: t.options.Records, Rate: float64(t.options.Records) / float64(secondsPerFault*len(t.schedule)),
+		Seed: t.options.Seed, Records: t.options.Records, Lasting: time.Duration(len(t.schedule)) * timePerFault,
+		Messages: t.options.Messages, Broker: t.Broker, Kafka: t.Kafka,
 		Cluster: t.Client, Nodes: rig.Clients(t.Gateway.Nodes()), SourceRoot: t.SourceRoot, Fail: fail,
 	})
 	if err != nil {
@@ -103,7 +110,10 @@ func (t *Trial) inject(ctx context.Context, f fault) error {
 	if err := f.inject(t, ctx); err != nil {
 		return err
 	}
-	return t.recovered(ctx)
+	if err := t.recovered(ctx); err != nil {
+		return err
+	}
+	return t.caughtUp(ctx)
 }
 
 // recovered waits until all nodes are ready and every producer is served.

@@ -16,10 +16,10 @@ type Ledger struct {
 	Totals  verdict.Counts // the stream's own, at the end
 }
 
-// Batch is one acknowledged request, or one file.
+// Batch is one acknowledged request, one file, or some Kafka messages.
 type Batch struct {
 	Sent, Acknowledged time.Time
-	// Receipts are the acknowledgement, any repeat of it and, last, the final receipt. A file has none.
+	// Receipts are the acknowledgement, any repeat of it and, last, the final receipt. A source gives none.
 	Receipts []api.Receipt
 }
 

@@ -10,16 +10,23 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kudugateway/kudu-gateway/internal/client"
+	"github.com/kudugateway/kudu-gateway/internal/local/localkafka"
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
 // Config describes a load.
 type Config struct {
 	Seed       uint64
-	Rate       float64 // records a second, on average
-	Records    int     // at least this many are sent before the end
+	Lasting    time.Duration      // the producers pace themselves to send their records in this time
+	Records    int                // at least this many are sent before the end
+	Messages   int                // the same for Kafka
+	Broker     *localkafka.Broker // nil leaves out the streams of Messages
+	Kafka      *kgo.Client
 	Cluster    *client.Client
 	Nodes      []*client.Client
 	SourceRoot string
@@ -45,6 +52,9 @@ type Load struct {
 func Start(ctx context.Context, config Config) (*Load, error) {
 	l := &Load{config: config}
 	for _, s := range Streams {
+		if s.Kind == Messages && config.Broker == nil {
+			continue
+		}
 		if err := l.create(ctx, s); err != nil {
 			return nil, fmt.Errorf("making the stream %s: %w", s.Name, err)
 		}
@@ -73,11 +83,26 @@ func (l *Load) create(ctx context.Context, s *Stream) error {
 			return err
 		}
 	}
-	if _, err := l.config.Cluster.CreateTable(ctx, s.table()); err != nil {
-		return err
+	if s.Kind == Messages {
+		if err := l.config.Broker.CreateTopic(ctx, s.Name, s.Producers); err != nil {
+			return err
+		}
 	}
-	_, err := l.config.Cluster.PutStream(ctx, s.Name, s.definition(l.config.SourceRoot))
+	for _, name := range s.Tables() {
+		if _, err := l.config.Cluster.CreateTable(ctx, s.table(name)); err != nil {
+			return err
+		}
+	}
+	_, err := l.config.Cluster.PutStream(ctx, s.Name, s.definition(l.config))
 	return err
+}
+
+// Streams returns those that were made.
+func (l *Load) Streams() (made []*Stream) {
+	for _, ledger := range l.ledgers {
+		made = append(made, ledger.Stream)
+	}
+	return made
 }
 
 // Send has one more batch of a stream acknowledged by one of the nodes.
@@ -89,7 +114,7 @@ func (l *Load) Send(ctx context.Context, s *Stream, nodes ...*client.Client) err
 // Count has the requests that start from now on counted in tally, or with nil in none.
 func (l *Load) Count(tally *Tally) { l.tally.Store(tally) }
 
-// Nudge has every steady producer of requests send one out of turn.
+// Nudge has every steady producer of requests or messages send a batch out of turn.
 func (l *Load) Nudge() {
 	for _, p := range l.producers {
 		p.nudged.Store(p.ledger.Kind != Files)
@@ -100,7 +125,7 @@ func (l *Load) Nudge() {
 func (l *Load) Moved() func() error {
 	before := map[*producer]int64{}
 	for _, p := range l.producers {
-		if p.ledger.Share > 0 && p.ledger.Kind != Files {
+		if p.ledger.Share > 0 && !p.ledger.HasSource() {
 			before[p] = p.acknowledged.Load()
 		}
 	}

@@ -38,15 +38,19 @@ type producer struct {
 }
 
 func (p *producer) run(ctx context.Context) error {
-	share := p.ledger.Share / float64(p.ledger.Producers*p.ledger.BatchSize)
-	perSecond, quota := p.load.config.Rate*share, float64(p.load.config.Records)*share
+	records := p.load.config.Records
+	if p.ledger.Kind == Messages {
+		records = p.load.config.Messages
+	}
+	quota := float64(records) * p.ledger.Share / float64(p.ledger.Producers*p.ledger.BatchSize)
+	perSecond := quota / p.load.config.Lasting.Seconds()
 	for due := time.Now(); ctx.Err() == nil; {
 		sent, ending := p.acknowledged.Load(), p.load.ending.Load()
 		if ending && float64(sent) >= quota && (sent%window == 0 || p.ledger.Kind == Files) {
 			return nil
 		}
-		// A file is never refused, so nothing but its pace holds the producer of files back.
-		if hurry := ending || p.nudged.Swap(false) || p.load.Hurry.Load() && p.ledger.Kind != Files; !hurry {
+		// A file or message is never refused, so nothing but its pace holds their producer back.
+		if hurry := ending || p.nudged.Swap(false) || p.load.Hurry.Load() && !p.ledger.HasSource(); !hurry {
 			if time.Now().Before(due) {
 				time.Sleep(pacePause)
 				continue
@@ -68,14 +72,20 @@ func (p *producer) send(ctx context.Context, nodes []*client.Client) error {
 	batch := client.Batch{
 		Body: p.ledger.body(p.ledger.Seed, p.number, number), ContentType: "application/x-ndjson", Key: BatchKey(p.number, number),
 	}
-	sends := 1
-	if p.ledger.Kind == Files {
-		if err := p.drop(batch); err != nil {
-			return err
-		}
-		sends = 0
-	} else if p.ledger.Share > 0 && p.random.IntN(oneRepeatIn) == 0 {
+	var sends int
+	var err error
+	switch {
+	case p.ledger.Kind == Files:
+		err = p.drop(batch)
+	case p.ledger.Kind == Messages:
+		err = p.publish(ctx, number, batch.Body)
+	case p.ledger.Share > 0 && p.random.IntN(oneRepeatIn) == 0:
 		sends = 2 // as if the answer had been lost
+	default:
+		sends = 1
+	}
+	if err != nil {
+		return err
 	}
 	for range sends {
 		answer, err := p.post(ctx, nodes, batch)

@@ -85,6 +85,9 @@ func (s *Stream) body(seed uint64, producer, batch int) []byte {
 		if s.Kind == Ordered {
 			body = fmt.Appendf(body, `,"place":%d`, r.Rank)
 		}
+		if s.tables > 0 {
+			body = fmt.Appendf(body, `,"shard":%d`, r.Key%int64(s.tables))
+		}
 		if s.Padding > 0 {
 			rand.Read(noise)
 			body = append(base64.StdEncoding.AppendEncode(append(body, `,"padding":"`...), noise), '"')

@@ -12,24 +12,26 @@ import (
 // Kind says how a stream's records meet in its table.
 type Kind int
 
-// The first four go to tables with an auto-incrementing column, which shows repeats and order.
+// The first five go to tables with an auto-incrementing column, which shows repeats and order.
 const (
 	Plain    Kind = iota
 	Ordered       // sent shuffled, under enforce_order
 	Numbered      // given a sequence number
+	Messages      // read from a Kafka topic, in which each producer has a partition
 	Files         // read by the primary from a directory
 	Unique        // inserted under a primary key; some records repeat an earlier key
 	Upserts       // every key is written in two batches running, and then never again
 )
 
-// Stream is a stream and its table, which have one name.
+// Stream is a stream, with a table and any topic of the same name.
 type Stream struct {
 	Name      string
 	Kind      Kind
 	Producers int
 	BatchSize int
-	Share     float64 // of the steady load. With none, the stream is fed only by Load.Send
+	Share     float64 // of Config.Records, or for Messages of Config.Messages. With none, the stream is fed only by Load.Send
 	Padding   int     // bytes that do not compress, in each record
+	tables    int     // over which the keys are spread, as NAME_0 and so on. 0: one
 	settings  string
 }
 
@@ -54,6 +56,9 @@ var Streams = append([]*Stream{
 		settings: `"sequence": {"column": "seq", "group": "${k}"}, "flush": {"mode": "MANUAL_FLUSH", "batch_size": 500}`},
 	{Name: "unique", Kind: Unique, Producers: 1, BatchSize: 200, Share: 0.1, settings: `"operation": "insert"`},
 	{Name: "upserts", Kind: Upserts, Producers: 1, BatchSize: 200, Share: 0.05, settings: `"operation": "upsert"`},
+	{Name: "many", tables: 3, Producers: 2, BatchSize: 200, Share: 0.05, settings: `"routing": {"key": ["k"]}`},
+	{Name: "kafka", Kind: Messages, Producers: 4, BatchSize: 100, Share: 1, settings: `"routing": {"key": ["k"]}`},
+	{Name: "kafka_many", Kind: Messages, tables: 3, Producers: 2, BatchSize: 50, Share: 0.1, settings: `"routing": {"key": ["k"]}`},
 	Source, Probe,
 }, Bulk...)
 
@@ -65,8 +70,27 @@ func bulk(name string) *Stream {
 // AutoIncrements reports whether the table keeps every insert, in the order of arrival.
 func (s *Stream) AutoIncrements() bool { return s.Kind <= Files }
 
-func (s *Stream) table() api.Table {
-	table := api.Table{Name: s.Name, Buckets: 2, Columns: []api.Column{{Name: "k", Type: "INT64", Key: true}}}
+// HasSource reports whether the gateway fetches the records, so that producers get no receipts and are never refused.
+func (s *Stream) HasSource() bool { return s.Kind == Files || s.Kind == Messages }
+
+// Tables returns the names of the stream's tables.
+func (s *Stream) Tables() (names []string) {
+	for key := range max(1, s.tables) {
+		names = append(names, s.TableOf(int64(key)))
+	}
+	return names
+}
+
+// TableOf returns the table that must hold a key's rows.
+func (s *Stream) TableOf(key int64) string {
+	if s.tables == 0 {
+		return s.Name
+	}
+	return fmt.Sprintf("%s_%d", s.Name, key%int64(s.tables))
+}
+
+func (s *Stream) table(name string) api.Table {
+	table := api.Table{Name: name, Buckets: 2, Columns: []api.Column{{Name: "k", Type: "INT64", Key: true}}}
 	if s.AutoIncrements() {
 		table.Columns = append(table.Columns, api.Column{Name: "auto_incrementing_id", Type: "INT64", Key: true, AutoIncrement: true})
 	}
@@ -79,12 +103,18 @@ func (s *Stream) table() api.Table {
 	return table
 }
 
-func (s *Stream) definition(sourceRoot string) []byte {
-	settings := s.settings
+func (s *Stream) definition(config Config) []byte {
+	table, settings := s.Name, s.settings
+	if s.tables > 0 {
+		table += "_${shard}"
+	}
+	if s.Kind == Messages {
+		settings += fmt.Sprintf(`, "source": {"kafka": {"brokers": [%q], "topics": [%q]}}`, config.Broker.Address(), s.Name)
+	}
 	if s.Kind == Files {
 		settings += fmt.Sprintf(`, "source": {"directory": %q, "pattern": "*.ndjson", "every": "200ms", "min_age": "100ms", "after": "delete"}`,
-			filepath.Join(sourceRoot, s.Name))
+			filepath.Join(config.SourceRoot, s.Name))
 	}
 	// Receipts are read at the end of the run.
-	return fmt.Appendf(nil, `{"table": %q, "dedupe_window": "24h", %s}`, s.Name, settings)
+	return fmt.Appendf(nil, `{"table": %q, "dedupe_window": "24h", %s}`, table, settings)
 }
