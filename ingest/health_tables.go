@@ -58,17 +58,21 @@ func (s *Server) lookAtTables(age time.Duration) *tableLook {
 		return last
 	}
 	next := &tableLook{began: time.Now(), done: make(chan struct{}), patient: last == nil || !last.failed || age == 0}
-	list.latest = next
+	var missed map[string]bool
+	if list.latest = next; last != nil {
+		missed = last.missing
+	}
 	go func() {
 		defer close(next.done)
 		var err error
-		next.missing, err = s.findMissingTables()
+		next.missing, err = s.findMissingTables(missed)
 		next.failed = err != nil
 	}()
 	return next
 }
 
-func (s *Server) findMissingTables() (map[string]bool, error) {
+// findMissingTables asks about a table only once while it is not listed. missed is what the last look found.
+func (s *Server) findMissingTables(missed map[string]bool) (map[string]bool, error) {
 	ctx, cancel := context.WithTimeout(s.running, statusPatience)
 	defer cancel()
 	streams, _, _ := s.config.Catalog.Streams()
@@ -79,8 +83,11 @@ func (s *Server) findMissingTables() (map[string]bool, error) {
 	missing := map[string]bool{}
 	for _, each := range streams {
 		name := each.Definition.Table
-		if _, found := slices.BinarySearch(listed, name); !found && !missing[name] && !each.Definition.HasManyTables() {
-			// The list alone is no proof: a Hive Metastore ignores case.
+		switch _, found := slices.BinarySearch(listed, name); {
+		case found, missing[name], each.Definition.HasManyTables():
+		case missed[name]:
+			missing[name] = true
+		default: // the list alone is no proof, since a Hive Metastore ignores case
 			if _, err := s.config.Kudu.OpenTable(ctx, name); errors.Is(err, kudu.ErrTableNotFound) {
 				missing[name] = true
 			}

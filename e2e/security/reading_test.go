@@ -65,15 +65,22 @@ func TestAMonitorSeesTotalsAndNoTextThatCanQuoteARecord(t *testing.T) {
 	g.want(http.StatusOK, "admin", http.MethodPut, path, fmt.Sprintf(
 		`{"table": %q, "on_error": "pause", "on_invalid": "reject", "source": {"directory": %q, "min_age": 0, "every": "100ms"}}`, name, root))
 	g.want(http.StatusMultiStatus, "admin", http.MethodPost, path+"/records?wait=2m", `{"id": 1} {"id": 1}`)
+	for range 3 {
+		g.want(http.StatusBadRequest, "admin", http.MethodPost, path+"/records?operation="+value, `{"id": 2}`)
+		g.want(http.StatusNotFound, "admin", http.MethodPost, "/v1/streams/"+value+"/records", `{"id": 2}`)
+	}
 	var full api.StreamStatus
 	gatewaytest.Eventually(t, func() error {
 		full = gatewaytest.Parse[api.Stream](t, g.as("reader", http.MethodGet, path, ""), http.StatusOK).Status
-		if full.Stall == "" || !strings.Contains(full.Source.LastSetAside, value) {
+		if full.Stall == "" || !strings.Contains(full.Health.Refused.Last.Reason, value) || !strings.Contains(full.Source.LastSetAside, value) {
 			return fmt.Errorf("a reader sees %+v and %+v", full, full.Source)
 		}
 		return nil
 	})
 
+	if told := string(g.as("reader", http.MethodGet, "/v1/cluster/doctor", "").Body); strings.Count(told, value) != 2 || !strings.Contains(told, "already_present") {
+		t.Errorf("the doctor tells a reader: %s", told)
+	}
 	one := gatewaytest.Parse[api.Stream](t, g.as("monitor", http.MethodGet, path, ""), http.StatusOK)
 	list := gatewaytest.Parse[api.Streams](t, g.as("monitor", http.MethodGet, "/v1/streams", ""), http.StatusOK)
 	for _, seen := range []api.StreamStatus{one.Status, list.Streams[0].Status} {
@@ -84,17 +91,17 @@ func TestAMonitorSeesTotalsAndNoTextThatCanQuoteARecord(t *testing.T) {
 	}
 	for _, route := range []string{path, "/v1/streams", "/metrics", "/v1/cluster", "/v1/cluster/doctor"} {
 		reply := g.as("monitor", http.MethodGet, route, "")
-		if text := string(reply.Body); reply.Status != http.StatusOK || strings.Contains(text, value) || strings.Contains(text, full.Stall) {
+		if text := string(reply.Body); reply.Status != http.StatusOK || strings.Contains(text, value) || strings.Contains(text, "already_present") {
 			t.Errorf("%s gives a monitor %d: %s", route, reply.Status, text)
 		}
 	}
 	for line, want := range map[string]string{
-		"cluster status": "n1", "cluster doctor": "", "stream list": name, "stream show " + name: "read role",
+		"cluster status": "n1", "cluster doctor": "needs attention", "stream list": name, "stream show " + name: "read role",
 		"table scan " + name: "lacks the role", "dead-letters list " + name: "lacks the role",
 	} {
 		command := exec.Command(gatewaytest.Binary(t), append(strings.Fields(line), "--url", g.URL, "--token", tokenOf("monitor"))...)
 		command.Env = append(localgateway.Environ(), gatewaytest.QuickExit)
-		if output, err := command.CombinedOutput(); (err != nil) != (want == "lacks the role") || !strings.Contains(string(output), want) {
+		if output, err := command.CombinedOutput(); (err != nil) != (want == "lacks the role" || want == "needs attention") || !strings.Contains(string(output), want) {
 			t.Errorf("gateway %s as a monitor: %v: %s", line, err, output)
 		}
 	}
