@@ -50,6 +50,7 @@ var allowed = map[string]string{
 	"GET /metrics":                            monitors,
 	"PUT /v1/streams/{}":                      adminOnly,
 	"DELETE /v1/streams/{}":                   adminOnly,
+	"POST /v1/streams/{}/preview":             adminOnly,
 	"POST /v1/streams/{}/pause":               adminOnly,
 	"POST /v1/streams/{}/resume":              adminOnly,
 	"POST /v1/streams/{}/groups/advance":      adminOnly,

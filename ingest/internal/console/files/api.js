@@ -15,23 +15,39 @@ function keepDigits(_key, value, context) {
 /** A header holds bytes, one to a character. */
 const utf8Bytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
 
+/** Any reply may hold a 64-bit number, as in a definition. */
+const longInteger = /:-?\d{16,}[,}]/;
+
+function keepLongDigits(key, value, context) {
+  return Number.isInteger(value) && !Number.isSafeInteger(value) ? keepDigits(key, value, context) : value;
+}
+
+function reviver(text, exact) {
+  if (exact) return keepDigits;
+  return longInteger.test(text) ? keepLongDigits : undefined;
+}
+
 /**
- * Returns the reply's JSON, or throws an error whose message is fit to show.
- * With `exact`, numbers are only good for JSON.stringify.
+ * Returns the reply's JSON, or throws an error whose message is fit to show. `key` is the Idempotency-Key.
+ * With `exact`, numbers keep their text, and those that JavaScript would write otherwise are only good for JSON.stringify.
  */
-export async function call(method, url, { json, body = JSON.stringify(json), type = "application/json", exact, token } = {}) {
+export async function call(method, url, { json, body = JSON.stringify(json), type = "application/json", key, exact, token, harmless } = {}) {
   const bearer = token ?? session.token;
-  const headers = { ...(bearer && { Authorization: `Bearer ${utf8Bytes(bearer)}` }), ...(body && { "Content-Type": type }) };
+  const headers = {
+    ...(bearer && { Authorization: `Bearer ${utf8Bytes(bearer)}` }),
+    ...(typeof body === "string" && { "Content-Type": type }),
+    ...(key && { "Idempotency-Key": key }),
+  };
   const reading = method === "GET";
   let response, text;
   try {
     response = await fetch(url, { method, headers, body, cache: "no-store", signal: reading ? AbortSignal.timeout(readPatienceMs) : null });
     text = await response.text();
   } catch {
-    const doubt = reading ? "" : " The request may or may not have been carried out.";
+    const doubt = reading || harmless ? "" : " The request may or may not have been carried out.";
     throw new Error(`The node at ${location.host} does not answer.${doubt}`);
   }
-  if (response.ok) return JSON.parse(text, exact ? keepDigits : undefined);
+  if (response.ok) return JSON.parse(text, reviver(text, exact));
   if (response.status === 401 && !token && bearer === session.token && !session.locked) {
     signOut(bearer && "The node no longer knows your token.");
   }

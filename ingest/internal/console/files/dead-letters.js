@@ -1,14 +1,26 @@
-// A stream's dead letters, oldest first.
+// A stream's dead letters: their causes with counts, and the letters themselves, newest first.
 
-import { actionButton, askingButton } from "./actions.js";
 import { call, path } from "./api.js";
 import { h } from "./dom.js";
-import { moment } from "./format.js";
+import { Feed } from "./feed.js";
+import { count, moment, plural } from "./format.js";
+import { correctButton, purgeButton, replayButton } from "./letter-actions.js";
+import { isAdmin } from "./live.js";
 import { Pager } from "./pager.js";
-import { describeReceipt } from "./receipt.js";
-import { card, chip, empty, fed, table } from "./widgets.js";
+import { button, card, chip, empty, fed, field, row, select, table } from "./widgets.js";
 
 const charactersShown = 4000;
+const ages = [["", "Any time"], [600, "The last 10 minutes"], [3600, "The last hour"], [86_400, "The last day"], [604_800, "The last week"]];
+
+const causeFilter = ({ code, column = "", table: name = "" }) => ({ code, column, table: name });
+const causeTitle = ({ code, column, table: name }) => `${code}${column ? ` in ${column}` : ""}${name ? ` of ${name}` : ""}`;
+
+/** Bounds an action to the letters on the screen, so that it takes none that has failed since. */
+const until = (causes) => ({ until: new Date(Math.max(...causes.map(({ newest }) => Date.parse(newest))) + 1).toISOString() });
+
+function why({ code, column, table: name, message }) {
+  return [row(chip("error", code), column && h("code", {}, column), name && chip("quiet", name)), h("small", {}, message)];
+}
 
 function record(letter) {
   const text = JSON.stringify(letter.record);
@@ -18,23 +30,96 @@ function record(letter) {
 
 export function deadLettersPanel(stream) {
   const url = path`v1/streams/${stream}/dead-letters`;
-  const feed = new Pager(url, { limit: 10 }, 5000);
-  const replay = (json) => async () => describeReceipt("Replayed", await call("POST", `${url}/replay`, { json }));
+  const chosen = { age: "", batch: "", table: "", cause: null };
 
-  const list = (letters) => table(letters, (letter) => letter.id, [
-    ["When", ({ time, batch, index }) => [moment(time), h("small", {}, `record ${index} of ${batch}`)], "wrap"],
-    ["Why", ({ code, column, message }) => [chip("error", code), h("small", {}, column && !message.includes(`"${column}"`) ? `${column}: ${message}` : message)], "wrap"],
-    ["Record", record, "wrap"],
-    ["Action", ({ id, batch, index }) => actionButton("Replay", `Replay record ${index} of ${batch}`, replay({ ids: [id] })), "number"],
-  ]);
-
-  const replayAll = () => askingButton("Replay all", "Replay all dead letters", {
-    explanation: "Every dead letter of this stream, on any page, joins the tail of its queue. One that fails again stays a dead letter, and so does one whose key may have been written since.",
-    work: replay({}),
+  const filter = () => ({
+    ...(chosen.age && { since: new Date(Date.now() - chosen.age * 1000).toISOString() }),
+    ...(chosen.batch && { batch: chosen.batch }),
+    ...(chosen.table && { table: chosen.table }),
   });
+  const options = { everyMs: 5000, costly: true };
+  const causes = new Feed(() => call("GET", `${url}/causes?${new URLSearchParams(filter())}`), options);
+  const letters = new Pager(url, () => ({ ...filter(), ...(chosen.cause && causeFilter(chosen.cause)), order: "newest", limit: 10 }), "dead_letters", options);
 
-  const nothing = () => empty(feed.onFirstPage ? "No dead letters. A record that cannot be written shows up here, with the reason." : "No more dead letters.");
-  const draw = () => card("Dead letters", [feed.buttons(), feed.data?.dead_letters.length > 0 && replayAll()],
-    fed(feed, ({ dead_letters: letters }) => (letters.length > 0 ? list(letters) : nothing())));
-  return { feed, draw };
+  function narrow(changes) {
+    Object.assign(chosen, { cause: null }, changes);
+    if (!("cause" in changes)) causes.restart();
+    letters.restart();
+  }
+
+  function showTable(name) {
+    narrow({ table: name });
+    document.querySelector("[aria-label='Dead letters']").focus();
+  }
+
+  function controls({ status: { tables } }) {
+    const onchange = ({ target }) => narrow({ [target.name]: target.value.trim() });
+    return h("div", { class: "filters" },
+      field("Failed in", select({ name: "age", value: chosen.age, onchange }, ages)),
+      tables && field("Table", select({ name: "table", value: chosen.table, onchange }, [["", "Any"], ...tables.map((each) => [each.table, each.table])])),
+      field("Batch", h("input", { type: "search", name: "batch", spellcheck: false, oninput: onchange })));
+  }
+
+  function causeActions(cause) {
+    const [title, query] = [causeTitle(cause), { ...filter(), ...causeFilter(cause), ...until([cause]) }];
+    const shown = chosen.cause && causeTitle(chosen.cause) === title;
+    return row(
+      button(shown ? "Show all" : "Show", () => narrow({ cause: shown ? null : cause }), { key: "Show", name: shown ? "Show all causes" : `Show ${title}` }),
+      isAdmin() && [replayButton("Replay", `Replay ${title}`, url, query), purgeButton("Purge", `Purge ${title}`, url, query)]);
+  }
+
+  function causeList({ causes: found, total }) {
+    if (total === 0) {
+      return empty(Object.keys(filter()).length > 0 ? "No dead letter matches." : "No dead letters. A record that cannot be written shows up here, with the reason.");
+    }
+    const others = total - found.reduce((sum, cause) => sum + cause.count, 0);
+    return [
+      h("div", { class: "causes" }, table(found, (cause) => JSON.stringify(causeFilter(cause)), [
+        ["Cause", why, "wrap"],
+        ["Letters", (cause) => h("strong", {}, count(cause.count)), "number"],
+        ["Newest", ({ newest, oldest }) => [moment(newest), h("small", {}, `since ${moment(oldest)}`)], "number"],
+        ["Action", causeActions, "actions"],
+      ])),
+      others > 0 && empty(`And ${plural(others, "letter")} of rarer causes.`),
+    ];
+  }
+
+  function letterActions(letter) {
+    const [title, query] = [`record ${letter.index} of ${letter.batch}`, { id: letter.id }];
+    return row(replayButton("Replay", `Replay ${title}`, url, query), correctButton(`Correct ${title}`, url, letter), purgeButton("Purge", `Purge ${title}`, url, query));
+  }
+
+  const letterList = ({ dead_letters: found }) => (found.length === 0 ? empty("None is left.") : table(found, (letter) => letter.id, [
+    ["When", ({ time, batch, index }) => [moment(time), h("small", {}, `record ${index} of ${batch}`)], "wrap"],
+    ["Why", why, "wrap"],
+    ["Record", record, "wrap"],
+    isAdmin() && ["Action", letterActions, "actions"],
+  ]));
+
+  function allActions({ causes: found, total }) {
+    const [what, query] = [Object.keys(filter()).length > 0 ? "all that match" : "all", { ...filter(), ...until(found) }];
+    return [
+      h("small", {}, plural(total, "letter")),
+      isAdmin() && [replayButton(`Replay ${what}`, `Replay ${what}`, url, query), purgeButton(`Purge ${what}`, `Purge ${what}`, url, query)],
+    ];
+  }
+
+  function draw(definition) {
+    const any = causes.data?.total > 0;
+    const subheading = h("div", { class: "heading" },
+      h("h3", {}, chosen.cause ? `Letters with ${causeTitle(chosen.cause)}, newest first` : "Letters, newest first"),
+      chosen.cause && button("Show all causes", () => narrow({ cause: null })));
+    return card("Dead letters", any && allActions(causes.data),
+      controls(definition),
+      fed(causes, causeList),
+      any && h("div", { class: "letters" }, subheading, fed(letters, letterList), letters.buttons()));
+  }
+
+  return {
+    draw,
+    showTable,
+    get feeds() {
+      return causes.data?.total > 0 ? [causes, letters] : [causes];
+    },
+  };
 }

@@ -4,19 +4,23 @@ import { redraw } from "./dom.js";
 
 const running = new Set();
 
+/** A feed waits this many times as long as its request took, so that a costly one stays a small load. */
+const restPerWork = 4;
+
 export class Feed {
   data = null;
   error = null;
+  /** When `data` arrived. */
+  time = null;
   #load;
-  #everyMs;
-  #onData;
+  #options;
   #timer;
   #turn = 0;
 
-  constructor(load, everyMs, onData) {
+  /** Without `everyMs` it loads until that has worked once. After `lateMs` without an answer, its data is out of date. */
+  constructor(load, { everyMs, lateMs = 12_000, costly, onData } = {}) {
     this.#load = load;
-    this.#everyMs = everyMs;
-    this.#onData = onData;
+    this.#options = { everyMs, lateMs, costly, onData };
   }
 
   start() {
@@ -32,19 +36,35 @@ export class Feed {
     this.data = this.error = null;
   }
 
+  /** Drops the data, which is no longer what is asked for. */
+  restart() {
+    this.stop();
+    redraw();
+  }
+
   async refresh() {
-    if (!running.has(this)) return;
-    clearTimeout(this.#timer);
-    const turn = ++this.#turn;
+    const { everyMs, lateMs, costly, onData } = this.#options;
+    if (!running.has(this) || (this.data && !everyMs)) return;
+    const [turn, started] = [++this.#turn, performance.now()];
+    this.#after(lateMs, () => {
+      this.error ??= new Error(`The node at ${location.host} does not answer in time.`);
+      redraw();
+    });
     const [outcome] = await Promise.allSettled([this.#load()]);
     if (turn !== this.#turn) return; // A later request has taken over.
-    this.#timer = setTimeout(() => this.refresh(), this.#everyMs);
     this.error = outcome.reason ?? null;
+    const restMs = costly && !this.error ? restPerWork * (performance.now() - started) : 0;
+    this.#after(Math.max(everyMs ?? 2000, restMs), () => this.refresh());
     if (!this.error) {
-      this.data = outcome.value;
-      this.#onData?.(this.data);
+      [this.data, this.time] = [outcome.value, Date.now()];
+      onData?.(this.data);
     }
     redraw();
+  }
+
+  #after(delayMs, work) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(work, delayMs);
   }
 }
 

@@ -12,7 +12,7 @@ export const compact = (value) => (value === null || value === undefined ? unkno
 export const digits = (value) => JSON.stringify(value) ?? unknown;
 
 export function bytes(value) {
-  const units = ["B", "KiB", "MiB", "GiB"];
+  const units = ["B", "KiB", "MiB", "GiB", "TiB"];
   const power = Math.min(units.length - 1, Math.floor(Math.log2(Math.max(value, 1)) / 10));
   return `${(value / 1024 ** power).toFixed(power > 0 ? 1 : 0)} ${units[power]}`;
 }

@@ -2,10 +2,34 @@
 
 export const keptMs = 5 * 60_000;
 
+/** Between two samples that lie further apart, as when the node hung or the tab slept, nothing was measured. */
+export const longestStepMs = 6000;
+
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 const undelivered = (figures) => figures.failed + figures.skipped + figures.unconfirmed;
 
 export const blankPoint = (time) => ({ time, written: null, undelivered: null, latencyMs: null, queued: null, waiting: null });
+
+function rates(before, after, ids) {
+  const growth = (value) =>
+    sum(ids, (id) => value(after.streams.get(id)) - (before.streams.has(id) ? value(before.streams.get(id)) : 0));
+  const perSecond = (grown) => (grown < 0 ? null : (grown * 1000) / (after.time - before.time));
+  const flushes = growth((figures) => figures.flushes);
+  const seconds = growth((figures) => figures.seconds);
+  return {
+    written: perSecond(growth((figures) => figures.written)),
+    undelivered: perSecond(growth(undelivered)),
+    latencyMs: flushes > 0 && seconds >= 0 ? (seconds * 1000) / flushes : null,
+  };
+}
+
+function measure(before, sample, ids) {
+  const point = blankPoint(sample.time);
+  if (!sample.whole) return point;
+  point.queued = sum(ids, (id) => sample.streams.get(id).queued);
+  point.waiting = sum(ids, (id) => sample.streams.get(id).waiting);
+  return before?.whole && before.time < sample.time ? { ...point, ...rates(before, sample, ids) } : point;
+}
 
 export class History {
   #samples = [];
@@ -13,10 +37,16 @@ export class History {
   #lastCluster = null;
 
   noteStreams(streams, time) {
+    const last = this.#samples.at(-1);
+    if (last && time - last.time > longestStepMs) this.#add({ time: last.time + 1, whole: false, streams: new Map() });
     const figures = streams.map(({ status }) => [status.id, { ...status.records, flushes: status.flushes, seconds: status.flush_seconds }]);
-    const whole = streams.every(({ status }) => !status.unreachable_partitions);
+    this.#add({ time, whole: streams.every(({ status }) => !status.unreachable_partitions), streams: new Map(figures) });
     this.#samples = this.#samples.filter((sample) => sample.time > time - keptMs);
-    this.#samples.push({ time, whole, streams: new Map(figures) });
+  }
+
+  /** The point of all streams together is worked out once, since there may be hundreds. */
+  #add(sample) {
+    this.#samples.push({ ...sample, ofAll: measure(this.#samples.at(-1), sample, [...sample.streams.keys()]) });
   }
 
   /** A partition's flush counters start again with each owner, so they cannot be compared across an election. */
@@ -28,30 +58,14 @@ export class History {
     this.#lastCluster = { terms, time };
   }
 
-  /** Returns the points of the stream with that id or, without one, of all streams together. */
-  points(id) {
-    return this.#samples.map((sample, at) => {
-      const point = blankPoint(sample.time);
-      const ids = id ? [id].filter((each) => sample.streams.has(each)) : [...sample.streams.keys()];
-      if (!sample.whole) return point;
-      point.queued = sum(ids, (each) => sample.streams.get(each).queued);
-      point.waiting = sum(ids, (each) => sample.streams.get(each).waiting);
-      const before = this.#samples[at - 1];
-      return before?.whole && before.time < sample.time ? { ...point, ...this.#rates(before, sample, ids) } : point;
+  /** Returns the latest points of the stream with that id or, without one, of all streams together. */
+  points(id, most = Infinity) {
+    const first = Math.max(0, this.#samples.length - most);
+    return this.#samples.slice(first).map((sample, at) => {
+      const before = this.#samples[first + at - 1];
+      const point = id ? measure(before, sample, sample.streams.has(id) ? [id] : []) : sample.ofAll;
+      const elected = this.#elections.some(({ from, to }) => from < sample.time && to > before?.time);
+      return elected ? { ...point, latencyMs: null } : point;
     });
-  }
-
-  #rates(before, after, ids) {
-    const growth = (value) =>
-      sum(ids, (id) => value(after.streams.get(id)) - (before.streams.has(id) ? value(before.streams.get(id)) : 0));
-    const perSecond = (value) => (growth(value) < 0 ? null : (growth(value) * 1000) / (after.time - before.time));
-    const flushes = growth((figures) => figures.flushes);
-    const seconds = growth((figures) => figures.seconds);
-    const elected = this.#elections.some(({ from, to }) => from < after.time && to > before.time);
-    return {
-      written: perSecond((figures) => figures.written),
-      undelivered: perSecond(undelivered),
-      latencyMs: flushes > 0 && seconds >= 0 && !elected ? (seconds * 1000) / flushes : null,
-    };
   }
 }

@@ -19,9 +19,9 @@ export function signInPage() {
     }
   }
 
-  const draw = () => h("div", { key: "sign-in", class: "sign-in" }, card("Sign in", [], body(form(tryToken,
+  const draw = () => h("div", { key: "sign-in", class: "sign-in" }, card("Sign in", [], body(form({ onsubmit: tryToken },
     h("p", { class: "muted" }, prose("This node needs a token from its `--tokens-file`. The monitor role sees totals, read also sees records, and admin can use the buttons.")),
-    field("Token", h("input", { name: "token", type: "password", required: "", "data-first": "", autocomplete: "current-password" })),
+    field("Token", h("input", { name: "token", type: "password", required: true, "data-first": "", autocomplete: "current-password" })),
     failure && notice("error", "Not signed in", failure),
     submit("Sign in"),
     h("small", {}, "The token is forgotten when this tab closes.")))));

@@ -1,23 +1,33 @@
 // One stream: its state, its charts, and the panels that mend it.
 
 import { actionButton, askingButton } from "./actions.js";
+import { streamAddress } from "./address.js";
 import { call, path } from "./api.js";
 import { deadLettersPanel } from "./dead-letters.js";
 import { h } from "./dom.js";
-import { bytes, count, duration, unknown } from "./format.js";
+import { findingNotice, stateBadge } from "./findings.js";
+import { count } from "./format.js";
 import { groupsPanel } from "./groups.js";
-import { streams } from "./live.js";
-import { sourceCard } from "./source.js";
-import { stateBadge } from "./stream-state.js";
+import { isAdmin, mayRead, mayWrite, streams } from "./live.js";
+import { sourcePanel } from "./source.js";
+import { tablesPanel } from "./tables.js";
 import { testRecordPanel } from "./test-record.js";
+import { totals } from "./totals.js";
 import { trafficCharts } from "./traffic.js";
-import { body, card, empty, fed, figures, heading, listing, notice } from "./widgets.js";
+import { body, card, empty, fed, heading, linkButton, listing, notice } from "./widgets.js";
 
 export function streamPage(name) {
-  const groups = groupsPanel(name);
-  const letters = deadLettersPanel(name);
-  const testRecord = testRecordPanel(name);
   const find = () => streams.data?.streams.find((each) => each.name === name);
+  const letters = deadLettersPanel(name);
+  // Each panel is `{ feeds, draw(stream) }`, beside the test of whether it is shown.
+  const panels = [
+    [tablesPanel(letters.showTable), (stream) => stream.status.tables],
+    [sourcePanel(), (stream) => stream.status.source],
+    [groupsPanel(name, find), (stream) => stream.enforce_order && mayRead()],
+    [letters, mayRead],
+    [testRecordPanel(name), () => mayWrite(name)],
+  ];
+  const shown = (stream) => panels.filter(([, applies]) => stream && applies(stream)).map(([panel]) => panel);
 
   function draw() {
     const stream = find();
@@ -30,10 +40,8 @@ export function streamPage(name) {
       notices(status),
       trafficCharts(status.id),
       totals(status),
-      status.source && sourceCard(stream.source, status.source),
-      stream.enforce_order && groups.draw(),
-      letters.draw(),
-      testRecord.draw(stream),
+      shown(stream).map((panel) => panel.draw(stream)),
+      !mayRead() && notice("quiet", "Dead letters and groups hold records, so they need the read role"),
       h("details", { key: "definition", class: "card" }, h("summary", {}, "Definition"), body(listing(JSON.stringify(definition, null, 2)))),
     ];
   }
@@ -43,8 +51,7 @@ export function streamPage(name) {
     section: "Streams",
     draw,
     get feeds() {
-      const stream = find();
-      return stream ? [letters.feed, ...(stream.enforce_order ? [groups.feed] : [])] : [];
+      return shown(find()).flatMap((panel) => panel.feeds);
     },
   };
 }
@@ -58,36 +65,23 @@ function buttons({ name, status, on_error: onError }) {
     const { written, failed, queued } = await call("POST", path`v1/streams/${name}/flush?wait=10s`);
     return [failed + queued > 0 ? "warning" : "good", `Flushed ${name}`, `${count(written)} written, ${count(failed)} failed, ${count(queued)} still queued.`];
   }
-  const mayBeHalted = status.paused || (status.stall && onError === "pause");
+  const resume = (key) => actionButton("Resume", `Resume ${name}`, change("resume", "Resumed"), key);
+  const pause = askingButton("Pause", `Pause ${name}`, {
+    explanation: "Nothing is written to Kudu until you resume. Records are still accepted, until the queue is full.",
+    work: change("pause", "Paused"),
+  });
   return [
-    !status.paused && actionButton("Flush", `Flush ${name}`, flush),
-    !status.paused && askingButton("Pause", `Pause ${name}`, {
-      explanation: "Nothing is written to Kudu until you resume. Records are still accepted, until the queue is full.",
-      work: change("pause", "Paused"),
-    }),
-    mayBeHalted && actionButton("Resume", `Resume ${name}`, change("resume", "Resumed")),
+    mayWrite(name) && !status.paused && actionButton("Flush", `Flush ${name}`, flush),
+    isAdmin() && (status.paused ? resume("Pause") : pause),
+    isAdmin() && !status.paused && status.stall && onError === "pause" && resume(),
+    isAdmin() && linkButton("Edit", streamAddress(name, "/edit")),
   ];
 }
 
-function notices({ stall, unreachable_partitions: silent }) {
+function notices({ health, unreachable_partitions: silent }) {
   return [
     streams.error && notice("error", "These figures are out of date", streams.error.message),
-    stall && notice("error", "The stream is stalled", stall),
+    health.findings.length > 0 && h("div", { class: "stack findings" }, health.findings.map((finding) => findingNotice({ ...finding, stream: null }))),
     silent && notice("warning", "These figures are incomplete", `They leave out the partitions that did not answer: ${silent.join(", ")}.`),
   ];
-}
-
-function totals(status) {
-  const { records } = status;
-  const shown = {
-    "Received": count(records.received),
-    "Written": count(records.written),
-    "Failed": count(records.failed),
-    "Skipped": count(records.skipped),
-    "Unconfirmed": count(records.unconfirmed),
-    "Overtook a gap": count(records.overtook),
-    "Held in memory": bytes(status.queued_bytes + status.waiting_bytes),
-    "Oldest queued": records.queued > 0 ? duration(status.oldest_seconds) : unknown,
-  };
-  return h("div", { key: "totals", class: "card" }, figures(shown));
 }

@@ -3,14 +3,14 @@
 import { chart } from "./chart.js";
 import { h } from "./dom.js";
 import { blankPoint } from "./history.js";
-import { history, streams } from "./live.js";
+import { cluster, history, streams } from "./live.js";
 
 export const written = { field: "written", tone: "good" };
 
 /** While the node does not answer, the latest figure is unknown. */
-export function pointsOf(streamID) {
-  const points = history.points(streamID);
-  return streams.error ? [...points, blankPoint(Date.now())] : points;
+export function pointsOf(streamID, most) {
+  const points = history.points(streamID, most);
+  return streams.error || cluster.error ? [...points, blankPoint(Date.now())] : points;
 }
 
 export function trafficCharts(streamID) {
