@@ -23,6 +23,28 @@ groups:
         annotations:
           summary: Stream {{ $labels.stream }} cannot write. gateway stream show gives the reason.
 
+      - alert: GatewayStreamUnhealthy
+        expr: max by (job, stream, code) (gateway_stream_finding{severity="error"}) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Records of stream {{ $labels.stream }} are refused or do not move ({{ $labels.code }}). Run gateway cluster doctor.
+
+      - alert: GatewayWritesDropped
+        expr: sum by (job, stream, status) (increase(gateway_refused_writes_total{status=~"401|403|404"}[5m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Writes get a {{ $labels.status }}, after which shippers drop their batch. Check their tokens and stream names.
+
+      - alert: GatewayKafkaBehind
+        expr: >
+          sum by (job, stream) (gateway_kafka_lag_records) > 10000
+          and sum by (job, stream) (gateway_kafka_lag_records) >= sum by (job, stream) (gateway_kafka_lag_records offset 5m)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Stream {{ $labels.stream }} is over 10,000 messages behind Kafka, and does not gain. See gateway stream show.
+
       - alert: GatewayQueueOld
         expr: max by (job, stream) (gateway_oldest_record_age_seconds) > 300
         for: 5m

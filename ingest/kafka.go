@@ -2,6 +2,8 @@ package ingest
 
 import (
 	"context"
+	"fmt"
+	"log/slog"
 
 	"github.com/kudugateway/kudu-gateway/ingest/internal/kafka"
 	"github.com/kudugateway/kudu-gateway/internal/api"
@@ -43,5 +45,6 @@ func (s *Server) seekStream(r *request) error {
 	if err != nil {
 		return err
 	}
+	r.effect = slog.Group("", "topic", seek.Topic, "to", seek.To, "offsets", fmt.Sprint(sought.Partitions))
 	return r.JSON(sought)
 }

@@ -325,6 +325,29 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /v1/streams/{stream}/seek:
+    parameters:
+      - $ref: "#/components/parameters/stream"
+    post:
+      operationId: seekStream
+      tags: [Streams]
+      x-role: admin
+      summary: Say where a Kafka source goes on
+      description: It also starts a stopped partition. Messages that are read again are written again.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Seek"}}}
+      responses:
+        "200":
+          description: Where each partition is read from now.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Sought"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /v1/streams/{stream}/groups:
     parameters:
       - $ref: "#/components/parameters/stream"
@@ -1517,11 +1540,34 @@ components:
         topic: {type: string}
         partition: {type: integer}
         node: {type: string, description: The node that reads it.}
-        state: {type: string, enum: [reading, waiting, stopped], description: "A waiting partition goes on by itself. A stopped one needs a seek."}
+        state: {type: string, enum: [reading, held_back, waiting, stopped], description: "One is held back until the stream has room. A waiting one goes on by itself. A stopped one needs a seek."}
         offset: {type: integer, description: The next to be accepted.}
         end: {type: integer, description: The last stable offset.}
         lag: {type: integer}
         error: {type: string, description: Why it waits or has stopped.}
+
+    Seek:
+      type: object
+      required: [topic, to]
+      additionalProperties: false
+      properties:
+        topic: {type: string}
+        partition: {type: integer, description: "Without it, all of the topic's."}
+        to: {type: string, description: "An offset, earliest, latest, or a time."}
+
+    Sought:
+      type: object
+      required: [partitions]
+      properties:
+        partitions:
+          type: array
+          items:
+            type: object
+            required: [topic, partition, offset]
+            properties:
+              topic: {type: string}
+              partition: {type: integer}
+              offset: {type: integer}
 
     Budget:
       type: object

@@ -27,6 +27,7 @@ func TestOpenAPISchemasHaveTheFieldsOfTheGoShapes(t *testing.T) {
 		"Table": reflect.TypeFor[api.Table](), "Tables": reflect.TypeFor[api.Tables](), "Rows": reflect.TypeFor[api.Rows](),
 		"TableChange": reflect.TypeFor[api.TableChange](), "Count": reflect.TypeFor[api.Count](),
 		"Ranges": reflect.TypeFor[api.Ranges](), "RangeChange": reflect.TypeFor[api.RangeChange](),
+		"Seek": reflect.TypeFor[api.Seek](), "Sought": reflect.TypeFor[api.Sought](), "KafkaPartition": reflect.TypeFor[api.KafkaPartition](),
 		"Cluster": reflect.TypeFor[api.Cluster](), "Transfer": reflect.TypeFor[api.Transfer](), "Finding": reflect.TypeFor[api.Finding](),
 	} {
 		checkShape(t, name, shape, schemas[name].Value)
@@ -36,7 +37,7 @@ func TestOpenAPISchemasHaveTheFieldsOfTheGoShapes(t *testing.T) {
 func checkShape(t *testing.T, at string, shape reflect.Type, schema *openapi3.Schema) {
 	scalars := map[reflect.Kind]string{
 		reflect.String: "string", reflect.Bool: "boolean", reflect.Float64: "number",
-		reflect.Int: "integer", reflect.Int64: "integer", reflect.Uint64: "integer",
+		reflect.Int: "integer", reflect.Int32: "integer", reflect.Int64: "integer", reflect.Uint64: "integer",
 	}
 	switch kind := shape.Kind(); {
 	case shape.Implements(reflect.TypeFor[json.Marshaler]()):

@@ -11,7 +11,7 @@ import (
 )
 
 func newDemoCommand() *cobra.Command {
-	var exit bool
+	var exit, kafka bool
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Run a real local Kudu and three nodes, take a short tour, then try it yourself",
@@ -30,9 +30,10 @@ you already have.`,
 			ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGHUP)
 			defer stop()
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			return demo.Run(ctx, demo.Options{Binary: binary, Exit: exit, Out: command.OutOrStdout(), Progress: command.ErrOrStderr()})
+			return demo.Run(ctx, demo.Options{Binary: binary, Exit: exit, Kafka: kafka, Out: command.OutOrStdout(), Progress: command.ErrOrStderr()})
 		},
 	}
 	command.Flags().BoolVar(&exit, "exit", false, "stop after the tour")
+	command.Flags().BoolVar(&kafka, "kafka", false, "also run a real Kafka, and read a topic; needs Java 17 or later")
 	return command
 }

@@ -32,8 +32,8 @@ func (u *user) demoProcesses() (count int) {
 
 func TestTheDemoGivesItsTourAndLeavesNothing(t *testing.T) {
 	u := demoUser(t)
-	u.sees(u.ok("demo", "--exit"), "3 school 300 invalid_value", "2 garage 4 already_present", "202 Accepted", "took over from",
-		"1 bakery 2 19.90", "P-7 2 delivered", "Every step was checked")
+	u.sees(u.ok("demo", "--exit", "--kafka"), "3 school 300 invalid_value", "2 garage 4 already_present", "202 Accepted", "took over from",
+		"1 bakery 2 19.90", "P-7 2 delivered", "none lost, and none twice", "one dead letter", "Every step was checked")
 	if left, err := os.ReadDir(u.dir); err != nil || len(left) > 0 || u.demoProcesses() > 0 {
 		t.Errorf("left behind: %v (%v) and %d processes", left, err, u.demoProcesses())
 	}

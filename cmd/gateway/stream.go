@@ -14,7 +14,7 @@ func newStreamCommand() *cobra.Command {
 	r := &remote{}
 	return r.parent("stream", "Define streams, and watch and steer them",
 		r.streamApply(), r.streamList(), r.streamShow(), r.streamDelete(), r.streamPause(), r.streamResume(),
-		r.streamFlush(), r.streamGroups(), r.streamAdvance(), r.streamReset(), r.streamForget())
+		r.streamFlush(), r.streamGroups(), r.streamAdvance(), r.streamReset(), r.streamForget(), r.streamSeek())
 }
 
 func (r *remote) streamDelete() *cobra.Command {

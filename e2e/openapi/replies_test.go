@@ -12,6 +12,7 @@ import (
 
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kafkatest"
 )
 
 // The steps build on each other, and the last two take the cluster apart.
@@ -26,6 +27,7 @@ func TestRepliesMatchTheDocument(t *testing.T) {
 		{"records", j.records},
 		{"dead letters", j.deadLetters},
 		{"groups", j.groups},
+		{"kafka", j.kafka},
 		{"node", j.node},
 		{"tokens", j.tokens},
 		{"query parameters", j.queryParameters},
@@ -88,6 +90,9 @@ func (j *judge) streams(t *testing.T) {
 	j.ask(t, 200, "GET /v1/streams", "")
 	j.ask(t, 204, "DELETE /v1/streams/rich", "")
 	j.ask(t, 404, "GET /v1/streams/rich", "")
+	const part = "--b\r\nContent-Disposition: form-data; name=%q; filename=%q\r\n\r\n%s\r\n"
+	form := fmt.Sprintf(part+part+"--b--\r\n", "definition", "s.json", `{"table": "t"}`, "sample", "s.csv", "id\n1\nx\n")
+	j.ask(t, 200, "POST /v1/streams/plain/preview", form, "Content-Type: multipart/form-data; boundary=b")
 	j.ask(t, 200, "POST /v1/streams/plain/pause", "")
 	j.ask(t, 409, "POST /v1/streams/plain/flush", "")
 	j.ask(t, 200, "POST /v1/streams/plain/resume", "")
@@ -149,6 +154,22 @@ func (j *judge) groups(t *testing.T) {
 	j.ask(t, 409, "POST "+groups+"/advance", `{"group": "a", "to": 1}`)
 	j.ask(t, 200, "POST "+groups+"/reset", `{"group": "a", "to": 10}`)
 	j.ask(t, 200, "POST "+groups+"/forget", `{"idle": "24h"}`)
+}
+
+func (j *judge) kafka(t *testing.T) {
+	broker := kafkatest.Start(t, kafkatest.Options{})
+	topic := kafkatest.Topic(t, broker, 2)
+	j.ask(t, 201, "PUT /v1/streams/topic", fmt.Sprintf(`{"table": "t", "source": {"kafka": {"brokers": [%q], "topics": [%q]}}}`, broker.Address(), topic))
+	j.ask(t, 200, "POST /v1/streams/topic/seek", fmt.Sprintf(`{"topic": %q, "to": "latest"}`, topic))
+	j.ask(t, 404, "POST /v1/streams/topic/seek", fmt.Sprintf(`{"topic": %q, "partition": 2, "to": "0"}`, topic))
+	j.ask(t, 409, "POST /v1/streams/plain/seek", `{"topic": "t", "to": "0"}`)
+	gatewaytest.Eventually(t, func() error {
+		if source := gatewaytest.Parse[api.Stream](t, j.ask(t, 200, "GET /v1/streams/topic", ""), 200).Status.Source; source.Lag == nil {
+			return fmt.Errorf("got %+v, want a lag", source)
+		}
+		return nil
+	})
+	j.ask(t, 204, "DELETE /v1/streams/topic", "")
 }
 
 func (j *judge) node(t *testing.T) {

@@ -53,6 +53,7 @@ var allowed = map[string]string{
 	"POST /v1/streams/{}/preview":             adminOnly,
 	"POST /v1/streams/{}/pause":               adminOnly,
 	"POST /v1/streams/{}/resume":              adminOnly,
+	"POST /v1/streams/{}/seek":                adminOnly,
 	"POST /v1/streams/{}/groups/advance":      adminOnly,
 	"POST /v1/streams/{}/groups/forget":       adminOnly,
 	"POST /v1/streams/{}/groups/reset":        adminOnly,

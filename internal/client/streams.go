@@ -52,6 +52,11 @@ func (c *Client) Resume(ctx context.Context, name string) (api.Stream, error) {
 	return decode[api.Stream](c.do(ctx, request{method: http.MethodPost, path: streamPath(name, "/resume")}))
 }
 
+// Seek says where a stream's Kafka source goes on.
+func (c *Client) Seek(ctx context.Context, name string, seek api.Seek) (api.Sought, error) {
+	return decode[api.Sought](post(ctx, c, streamPath(name, "/seek"), seek))
+}
+
 // DeadLetterFilter chooses dead letters. The zero value chooses all.
 type DeadLetterFilter struct {
 	Code, Batch  string

@@ -13,6 +13,14 @@ tests:
       - {series: 'gateway_stream_stalled{instance="a",stream="blip"}', values: 0x17 1x2 0x10}
       - {series: 'gateway_oldest_record_age_seconds{stream="stuck"}', values: 0+60x30}
       - {series: 'gateway_oldest_record_age_seconds{stream="busy"}', values: 200x30}
+      - {series: 'gateway_stream_finding{stream="held",code="order_gap",severity="error"}', values: 1x30}
+      - {series: 'gateway_stream_finding{stream="rested",code="paused",severity="warning"}', values: 1x30}
+      - {series: 'gateway_refused_writes_total{stream="locked",status="401"}', values: 0x17 1x12}
+      - {series: 'gateway_refused_writes_total{stream="mended",status="404"}', values: 0x5 9x24}
+      - {series: 'gateway_refused_writes_total{stream="busy",status="503"}', values: 0+1x30}
+      - {series: 'gateway_kafka_lag_records{stream="behind",topic="t"}', values: 20000+10x30}
+      - {series: 'gateway_kafka_lag_records{stream="gaining",topic="t"}', values: 900000-1000x30}
+      - {series: 'gateway_kafka_lag_records{stream="near",topic="t"}', values: 9000x30}
       - {series: 'gateway_disk_low{instance="low"}', values: 1x30}
       - {series: 'gateway_disk_used_bytes{instance="filling"}', values: 61x30}
       - {series: 'gateway_disk_limit_bytes{instance="filling"}', values: 100x30}
@@ -48,3 +56,6 @@ tests:
           - {value: 1, labels: '{alertname="GatewayRefusingWrites",job="full"}'}
           - {value: 1, labels: '{alertname="GatewayElectionsFrequent",group="partition-1"}'}
           - {value: 1, labels: '{alertname="GatewayKuduRetrying",reason="busy"}'}
+          - {value: 1, labels: '{alertname="GatewayStreamUnhealthy",stream="held",code="order_gap"}'}
+          - {value: 1, labels: '{alertname="GatewayWritesDropped",stream="locked",status="401"}'}
+          - {value: 1, labels: '{alertname="GatewayKafkaBehind",stream="behind"}'}

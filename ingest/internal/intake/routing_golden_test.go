@@ -73,7 +73,7 @@ func (r sent) partition(t *testing.T, partitions int) int {
 	p, err := compile(&catalog.Stream{Definition: definition, Schema: table})
 	check(err)
 
-	s := &splitter{plan: p, batch: "batch-1", key: bind(p.key, r.attributes), group: bind(p.group, r.attributes), parts: make([]*partBuffer, partitions)}
+	s := &splitter{plan: p, division: &division{home: homePartition("batch-1", partitions)}, key: bind(p.key, r.attributes), group: bind(p.group, r.attributes), parts: make([]*partBuffer, partitions)}
 	partition := -1
 	check(p.decoder.Decode(t.Context(), codecs.Body{Data: []byte(r.body), ContentType: r.contentType}, func(decoded *codecs.Record) error {
 		var record journal.Record

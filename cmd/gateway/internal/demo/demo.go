@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/kudugateway/kudu-gateway/internal/local/localgateway"
+	"github.com/kudugateway/kudu-gateway/internal/local/localkafka"
 	"github.com/kudugateway/kudu-gateway/internal/local/localkudu"
 )
 
@@ -24,6 +25,7 @@ const (
 type Options struct {
 	Binary        string // the gateway program
 	Exit          bool   // return after the tour, without waiting for the context to end
+	Kafka         bool   // also run a broker, and read a topic
 	Out, Progress io.Writer
 }
 
@@ -57,6 +59,13 @@ func Run(ctx context.Context, options Options) (err error) {
 	defer func() { err = errors.Join(err, nodes.Close()) }()
 
 	t := &tour{narrator: n, nodes: nodes, gateway: nodes.Client()}
+	if options.Kafka {
+		if t.kafka, err = localkafka.Start(ctx, localkafka.Options{Dir: dir, Fast: true, Progress: options.Progress}); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, t.kafka.Close()) }()
+		n.checked("Kafka %s is up at %s.", localkafka.Version, t.kafka.Address())
+	}
 	if err := t.give(ctx); err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/client"
 	"github.com/kudugateway/kudu-gateway/internal/local/localgateway"
+	"github.com/kudugateway/kudu-gateway/internal/local/localkafka"
 	"github.com/kudugateway/kudu-gateway/internal/verdict"
 )
 
@@ -25,6 +26,7 @@ type tour struct {
 	*narrator
 	nodes   *localgateway.Cluster
 	gateway *client.Client
+	kafka   *localkafka.Broker // nil without --kafka
 
 	primary      string
 	waitingBatch string
@@ -33,9 +35,11 @@ type tour struct {
 func (t *tour) give(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, tourTimeout)
 	defer cancel()
-	for _, stop := range []func(context.Context) error{
-		t.showElection, t.sendAvro, t.sendTooEarly, t.transferPrimary, t.fillGap, t.readBack,
-	} {
+	stops := []func(context.Context) error{t.showElection, t.sendAvro, t.sendTooEarly, t.transferPrimary, t.fillGap, t.readBack}
+	if t.kafka != nil {
+		stops = append(stops, t.readKafka)
+	}
+	for _, stop := range stops {
 		if err := stop(ctx); err != nil {
 			return fmt.Errorf("step %d of the tour: %w", t.steps, err)
 		}
