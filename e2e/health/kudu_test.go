@@ -75,7 +75,7 @@ func TestAMissingRangeMakesDeadLettersOfAllRecords(t *testing.T) {
 
 func TestARenamedTableIsFoundBeforeAnyRecordIsQueued(t *testing.T) {
 	i := onShared(t).start("", api.Table{})
-	i.run(fmt.Sprintf("gateway table alter %s --rename %[1]s_new", i.name))
+	i.run(fmt.Sprintf("gateway table alter %s --rename %[1]s_new --force", i.name))
 	i.shows(api.StreamStalled, api.SeverityError, api.FindingMissingTable, i.name)
 	i.send(`{"id": 1}`)
 	gatewaytest.Eventually(t, func() error { return lacks("the stall", i.status().Stall, "does not exist") })
@@ -86,9 +86,9 @@ func TestARenamedTableIsFoundBeforeAnyRecordIsQueued(t *testing.T) {
 
 func TestATableLosesAColumnThatTheStreamNeeds(t *testing.T) {
 	i := onShared(t).start(`"sequence": {"column": "seq"}`, api.Table{Columns: []api.Column{{Name: "seq", Type: "INT64", Nullable: true}}})
-	i.run(fmt.Sprintf("gateway table alter %s --drop seq --yes", i.name))
+	i.run(fmt.Sprintf("gateway table alter %s --drop-column seq --yes --force", i.name))
 	i.shows(api.StreamRefusing, api.SeverityError, api.FindingMisfit, "seq")
-	i.run(fmt.Sprintf("gateway table alter %s --add seq:INT64", i.name))
+	i.run(fmt.Sprintf("gateway table alter %s --add-column seq:INT64", i.name))
 	i.recovers(0)
 }
 
@@ -148,7 +148,7 @@ func TestOneOfManyTablesIsStalledAndAnotherHasAGap(t *testing.T) {
 	i.run("gateway stream delete " + i.name)
 	gatewaytest.Eventually(t, func() error {
 		if at := strings.Index(i.metrics(), i.name); at >= 0 {
-			return fmt.Errorf("the deleted stream has left series")
+			return fmt.Errorf("the deleted stream has left a series at byte %d", at)
 		}
 		return nil
 	})

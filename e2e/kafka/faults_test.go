@@ -56,7 +56,7 @@ func TestPartitionsMoveOnFailoverDrainAndGrowthWithNothingLostOrRepeated(t *test
 	readBy("n4", true)
 	p.settles(sent, 0, 0)
 
-	export, err := p.Export(t.Context(), p.name, client.Selection{}, "jsonl", true)
+	export, err := p.Export(t.Context(), p.name, client.Selection{}, "jsonl", false)
 	must(t, err)
 	defer export.Close()
 	rows := 0

@@ -115,7 +115,7 @@ func TestRetentionPastTheOffsetStopsThatPartitionUntilASeek(t *testing.T) {
 		deleted, err := p.admin.DeleteRecords(t.Context(), before)
 		must(t, cmp.Or(err, deleted.Error()))
 	})
-	p.heldUp(api.FindingKafkaStopped, "offsets from 1 to 2", "retention", "stream seek")
+	p.heldUp(api.FindingKafkaStopped, "deleted the offsets from", "to 2", "retention", "stream seek")
 	p.produce(1, person(5, "other partition"))
 	p.await("the other partition's row", func(s api.StreamStatus) bool { return s.Totals.Written == 2 })
 	if printed := p.seek("--partition", "0", "--to", "earliest"); !strings.HasSuffix(printed, p.topic+" 0 3") {
@@ -166,7 +166,7 @@ func TestAMissingTopicIsNamedAndReadOnceItIsMade(t *testing.T) {
 
 func TestABacklogStaysInKafka(t *testing.T) {
 	const count = 3000
-	p := shared(t, 1).start("", "")
+	p := shared(t, 1).start(`"routing": {"strategy": "single_node"}`, "")
 	_, err := p.Pause(t.Context(), p.name)
 	must(t, err)
 	var values []string
@@ -178,7 +178,7 @@ func TestABacklogStaysInKafka(t *testing.T) {
 		return len(s.Source.Partitions) == 1 && s.Source.Partitions[0].State == api.KafkaHeldBack
 	})
 	t.Logf("%d are queued, in %d bytes", status.Totals.Queued, status.QueuedBytes)
-	if status.Source.Partitions[0].Lag == 0 || status.SpilledBytes > 0 {
+	if status.Source.Partitions[0].Lag == 0 || status.QueuedBytes > 20<<20 {
 		t.Errorf("got %+v", status)
 	}
 	_, err = p.Resume(t.Context(), p.name)

@@ -138,7 +138,7 @@ func TestTombstones(t *testing.T) {
 }
 
 func TestHeadersAndKafkasOwnAttributesServeSetAndWhere(t *testing.T) {
-	p := shared(t, 2).start(`"set": {"at": "${site} ${kafka.partition} ${kafka.offset} ${kafka.key}"}, "where": "name != 'x'"`, "",
+	p := shared(t, 2).start(`"set": {"at": "${site} ${kafka.partition} ${kafka.offset} ${kafka.key}"}, "where": "record.name != 'x'"`, "",
 		api.Column{Name: "at", Type: "STRING"})
 	var messages []*kgo.Record
 	for id, name := range []string{"x", "y"} {

@@ -3,9 +3,8 @@
 package security_test
 
 import (
-	"context"
 	"fmt"
-	"log/slog"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,9 +14,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/kudugateway/kudu-gateway/internal/kafkaauth"
+	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
 	"github.com/kudugateway/kudu-gateway/internal/local/kafkatest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
 	"github.com/kudugateway/kudu-gateway/internal/local/localkudu"
 )
 
@@ -116,37 +116,31 @@ func readText(t *testing.T, path string) string {
 	return string(data)
 }
 
-func TestKafkaCredentials(t *testing.T) {
+func TestEachKindOfKafkaCredentialsReadsOrNamesItsRefusal(t *testing.T) {
 	k := startSecuredKafka(t)
-	credentials, err := kafkaauth.Load(k.credentials, slog.New(slog.DiscardHandler))
-	must(t, err)
+	node := startGuardedWith(t, []string{"--kafka-credentials", k.credentials})
+	put := func(status int, name, table, credentials, broker string) {
+		node.want(status, "admin", http.MethodPut, "/v1/streams/"+name, fmt.Sprintf(
+			`{"table": %q, "source": {"kafka": {"brokers": [%q], "topics": [%q], "credentials": %q}}}`, table, broker, k.topic, credentials))
+	}
 	for _, w := range k.ways {
-		t.Run(w.name, func(t *testing.T) {
-			options, err := credentials.Options(w.name, []string{k.AddressOf(w.listener)})
-			must(t, err)
-			client, err := kgo.NewClient(append(options, kgo.ConsumeTopics(k.topic), kgo.DisableClientMetrics())...)
-			must(t, err)
-			defer client.Close()
-			ctx, cancel := context.WithTimeout(t.Context(), gatewaytest.Patience)
-			defer cancel()
-			if w.refusal != "" {
-				gatewaytest.Eventually(t, func() error { return wantRefusal(t, client.Ping(ctx), w.refusal) })
-			} else if err := client.Ping(ctx); err != nil {
-				t.Fatal(err)
-			} else if fetches := client.PollFetches(ctx); fetches.NumRecords() != 1 {
-				t.Errorf("read %d records: %v", fetches.NumRecords(), fetches.Err())
+		table := kudutest.TableName(t)
+		_, err := node.Client().CreateTable(t.Context(), api.Table{Name: table, Buckets: 2, Columns: []api.Column{idColumn}})
+		must(t, err)
+		put(http.StatusCreated, w.name, table, w.name, k.AddressOf(w.listener))
+		put(http.StatusBadRequest, "stray", table, w.name, k.Address())
+		put(http.StatusBadRequest, "stray", table, "absent", k.Address())
+	}
+	for _, w := range k.ways {
+		gatewaytest.Eventually(t, func() error {
+			status := gatewaytest.Parse[api.Stream](t, node.as("admin", http.MethodGet, "/v1/streams/"+w.name, ""), http.StatusOK).Status
+			if (status.Totals.Written == 1) != (w.refusal == "") || !strings.Contains(status.Source.Error, w.refusal) {
+				return fmt.Errorf("%s has written %d, with the error %q; want %q", w.name, status.Totals.Written, status.Source.Error, w.refusal)
 			}
+			return nil
 		})
 	}
-}
-
-// wantRefusal is tried again, since a broker that hangs up can outrun its own reason.
-func wantRefusal(t *testing.T, err error, want string) error {
-	if err == nil {
-		t.Fatal("the broker was reached")
+	for _, path := range []string{"/v1/streams", "/v1/cluster/doctor", "/metrics"} {
+		node.want(http.StatusOK, "admin", http.MethodGet, path, "")
 	}
-	if wantNoSecret(t, "the error", err.Error()); !strings.Contains(err.Error(), want) {
-		return fmt.Errorf("want %q in: %w", want, err)
-	}
-	return nil
 }

@@ -72,7 +72,9 @@ func Judge(s *Stream) api.Health {
 	}
 	// A sum shows again what its tables have shown, but also holds the records that picked no table.
 	whole := s.Whole
-	if slices.ContainsFunc(s.Tables, func(t Table) bool { return t.Stats.Stall == whole.Stats.Stall || t.Misfit == whole.Stats.Stall }) {
+	if slices.ContainsFunc(s.Tables, func(t Table) bool {
+		return t.Misfit == whole.Stats.Stall || strings.HasPrefix(whole.Stats.Stall, fmt.Sprintf("table %q: ", t.Name))
+	}) {
 		whole.Stats.Stall = ""
 	}
 	for _, t := range s.tableTroubles(&whole, "") {

@@ -216,6 +216,8 @@ func (r *reader) explain(ctx context.Context, err error) error {
 		return stopError(fmt.Sprintf("Kafka has lost the offsets from %d that were read, up to %d, and may have given them to other messages", loss.ResetTo, offset-1))
 	case listErr != nil:
 		return listErr
+	case offset < first && len(r.at.Taken) > 0: // the last reader ended before it could say that its batch was whole
+		return stopError(fmt.Sprintf("Kafka deleted the offsets from %d to %d, of which some were read, as its retention does", offset, first-1))
 	case offset < first:
 		return stopError(fmt.Sprintf("Kafka deleted the offsets from %d to %d before they were read, as its retention does", offset, first-1))
 	}

@@ -1,0 +1,32 @@
+<!-- Builds Debezium Server with its HTTP sink, as its own distribution does. Maven Central has no later version whole. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>test</groupId>
+  <artifactId>server</artifactId>
+  <version>1</version>
+  <properties>
+    <debezium>3.1.2.Final</debezium>
+    <quarkus>3.15.3</quarkus>
+    <quarkus.analytics.disabled>true</quarkus.analytics.disabled>
+    <maven.compiler.source>17</maven.compiler.source>
+    <maven.compiler.target>17</maven.compiler.target>
+  </properties>
+  <dependencyManagement>
+    <dependencies>
+      <dependency><groupId>io.debezium</groupId><artifactId>debezium-server-bom</artifactId><version>${debezium}</version><type>pom</type><scope>import</scope></dependency>
+      <dependency><groupId>io.quarkus</groupId><artifactId>quarkus-bom</artifactId><version>${quarkus}</version><type>pom</type><scope>import</scope></dependency>
+    </dependencies>
+  </dependencyManagement>
+  <dependencies>
+    <dependency><groupId>io.debezium</groupId><artifactId>debezium-server-http</artifactId><version>${debezium}</version></dependency>
+    <dependency><groupId>io.debezium</groupId><artifactId>debezium-connector-postgres</artifactId><version>${debezium}</version></dependency>
+  </dependencies>
+  <build>
+    <plugins>
+      <plugin>
+        <groupId>io.quarkus</groupId><artifactId>quarkus-maven-plugin</artifactId><version>${quarkus}</version>
+        <executions><execution><goals><goal>build</goal></goals></execution></executions>
+      </plugin>
+    </plugins>
+  </build>
+</project>
