@@ -3,6 +3,7 @@ package codecs
 import (
 	"bytes"
 	"context"
+	"slices"
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/jsonscan"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/mapping"
@@ -16,7 +17,7 @@ type envelope struct {
 	event
 	adapter
 	types      connectSchema // nil without a schema
-	lastSchema []byte
+	known      knownSchemas
 	avroSchema []byte // the Connect schema that stands for the Avro schema of the record in hand
 
 	oldKey *mapping.Frame
@@ -98,16 +99,40 @@ func (e *envelope) readWrapper(in *jsonscan.Scanner) {
 	e.tombstone = string(e.after) == "null"
 }
 
-// readSchema does not scan again what the last record had, which is most of a wrapped one.
+// readSchema does not scan again what an earlier record had, which is most of a wrapped one.
 func (e *envelope) readSchema(in *jsonscan.Scanner) {
 	if in.Peek() != '{' {
 		in.Value()
-	} else if len(e.lastSchema) > 0 && bytes.HasPrefix(in.Data[in.Pos:], e.lastSchema) {
-		e.schema = in.Data[in.Pos:][:len(e.lastSchema)]
-		in.Pos += len(e.schema)
+	} else if length := e.known.startOf(in.Data[in.Pos:]); length > 0 {
+		e.schema = in.Data[in.Pos:][:length]
+		in.Pos += length
 	} else if e.schema = in.Raw(); in.Err == nil && !in.Flawed {
-		e.lastSchema = append(e.lastSchema[:0], e.schema...)
+		e.known.add(e.schema)
 	}
+}
+
+const maxKnownSchemaBytes = 512 << 10
+
+// knownSchemas are whole JSON objects, so none begins another. In sorted order, only the one before a text can begin that.
+type knownSchemas struct {
+	sorted [][]byte
+	size   int
+}
+
+// startOf returns the length of the schema with which text begins, or 0.
+func (k *knownSchemas) startOf(text []byte) int {
+	if at, _ := slices.BinarySearchFunc(k.sorted, text, bytes.Compare); at > 0 && bytes.HasPrefix(text, k.sorted[at-1]) {
+		return len(k.sorted[at-1])
+	}
+	return 0
+}
+
+func (k *knownSchemas) add(schema []byte) {
+	if k.size += len(schema); k.size > maxKnownSchemaBytes {
+		k.sorted, k.size = nil, len(schema)
+	}
+	at, _ := slices.BinarySearchFunc(k.sorted, schema, bytes.Compare)
+	k.sorted = slices.Insert(k.sorted, at, bytes.Clone(schema))
 }
 
 // readRow puts a row into a frame, each value as its schema means it.

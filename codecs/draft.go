@@ -54,7 +54,7 @@ func (r *run) fieldsInHand(def *stream.Definition) ([]draftField, error) {
 		return fields, nil
 	case r.debezium && string(e.op) == `"t"`:
 		return nil, errors.New("the event says only that the source table was truncated; its first row will make the table")
-	case r.enveloped && e.types != nil:
+	case r.enveloped && r.connectSchemaFor(e.schema) != nil:
 		return r.connectFields(r.rowSchema(e.schema)), nil
 	case r.debezium:
 		return nil, errNoEventSchema

@@ -85,7 +85,8 @@ func (r *run) takeRow(ctx context.Context, from *run) error {
 func (r *run) takeEvent(ctx context.Context, from *run) error {
 	r.frame.Reset()
 	r.startEnvelope()
-	r.format, r.envelope.event, r.envelope.types = jsonFormat{}, from.envelope.event, from.envelope.types
+	r.format, r.envelope.event = jsonFormat{}, from.envelope.event
+	r.envelope.types = r.connectSchemaFor(r.envelope.schema) // not the router's, since they say how this table differs
 	r.json.Reset(from.raw, from.body.Limits.MaxDepth)
 	r.json.Pos, r.json.Flawed = len(from.raw), from.json.Flawed
 	if err := r.endJSONRecord(0); err != nil {

@@ -125,7 +125,6 @@ func (r *run) routeEvent(ctx context.Context) error {
 	if e.avroSchema != nil {
 		e.schema = e.avroSchema
 	}
-	e.types = r.connectSchemaFor(e.schema)
 	r.readImage(frame, "after", []byte("{}"))
 	if frame.Skip = e.tombstone || string(e.op) == `"m"` || e.op == nil && e.hasNoRow(); e.op == nil && !frame.Skip {
 		frame.Refuse(verdict.CodeInvalidRecord, "", "the record has no op, so it is not a Debezium change event")

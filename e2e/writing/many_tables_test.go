@@ -212,3 +212,19 @@ func TestADroppedTableIsMadeAgain(t *testing.T) {
 	s.post(untilFinal+"&attr.kind=a", `{"id": 2}`).written(1)
 	s.table("a").holds("(int64 id=2)")
 }
+
+func TestAColumnThatItsSourceRenamedIsNotAddedAgain(t *testing.T) {
+	s := shared(t).many("${source.table}", `"envelope": "debezium", "tables": {"create": true}`)
+	event := func(id int, columns ...string) string {
+		fields, row := `{"field": "id", "type": "int32"}`, fmt.Sprintf(`"id": %d`, id)
+		for _, name := range columns {
+			fields, row = fields+fmt.Sprintf(`, {"field": %q, "type": "string", "optional": true}`, name), row+fmt.Sprintf(`, %q: "x"`, name)
+		}
+		return fmt.Sprintf(`{"schema": {"type": "struct", "fields": [{"field": "after", "type": "struct", "fields": [%s]}]},
+			"payload": {"key": {"id": %d}, "op": "c", "source": {"table": "a"}, "after": {%s}}}`, fields, id, row)
+	}
+	s.write(event(1, "old", "dropped")).is(http.StatusOK)
+	if message := s.write(event(2, "old")+event(3, "new")).failed(1, "1 unknown_field new").Errors[0].Message; !strings.Contains(message, "--rename-column") {
+		t.Errorf("got %q", message)
+	}
+}
