@@ -2,7 +2,10 @@ package codecs
 
 import (
 	"fmt"
+	"math"
+	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/jsonscan"
@@ -61,6 +64,9 @@ func (d *Decoder) compareWithTable(row *connectType, fields connectSchema) {
 			if old := renamedFrom(field, i, places, columns); old != "" {
 				field.change.why = fmt.Sprintf("the source has the column %q where it had %q. If that was renamed, use `gateway table alter --rename-column`; "+
 					"if it was dropped, use --drop-column. Then replay the dead letters", row.Fields[i].Field, old)
+			} else if d.debezium && mayBeRounded(&row.Fields[i], field) {
+				field.change.why = fmt.Sprintf("the source's new column has the default %s, which Debezium may have rounded. Add it with its true default, "+
+					"by `gateway table alter --add-column NAME:INT64 --default NAME=VALUE`. Then replay the dead letters", row.Fields[i].Default)
 			}
 		}
 	}
@@ -134,6 +140,13 @@ func (d *Decoder) defaultOf(t *connectType, field *connectField) []byte {
 		return nil
 	}
 	return d.layout.Cell(field.column, &v)
+}
+
+// mayBeRounded tells a default that a double cannot tell from its neighbours. The connectors for MySQL and MariaDB read one as a double.
+func mayBeRounded(t *connectType, field *connectField) bool {
+	number, err := strconv.ParseInt(string(t.Default), 10, 64)
+	double, accuracy := new(big.Float).SetInt64(number).Float64()
+	return err == nil && field.column.Type == kudu.Int64 && accuracy == big.Exact && math.Abs(double) >= 1<<53
 }
 
 // refuseChanged makes a value unusable if its column cannot follow the source.

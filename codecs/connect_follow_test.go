@@ -147,3 +147,16 @@ func TestAnUpdateThatMayMoveItsRowNeedsThatRow(t *testing.T) {
 	constant := newHarness(t, "origin STRING key; id INT64 key", debezium+`,"set":{"origin":"${source.db}"}`)
 	constant.expect(jsonBody(change("u", "null", wider)), `upsert {"origin":"shop","id":1}`)
 }
+
+func TestADefaultThatDebeziumMayHaveRoundedIsNotGivenToOldRows(t *testing.T) {
+	h := madeFor(t, idField)
+	for number, isAdded := range map[string]bool{"-3093399030768359936": false, "-3093399030768359920": true, "9223372036854775807": true, "1024": true} {
+		fields := idField + `,{"field":"v","type":"int64","default":` + number + `}`
+		record := h.expect(jsonBody(wrapped(fields, change("c", "null", `{"id":1,"v":1}`))), "unknown_field v")[0]
+		if (record.NewColumns != nil) != isAdded {
+			t.Errorf("%s adds %+v", number, record.NewColumns)
+		} else if !isAdded {
+			h.says(record, "--add-column")
+		}
+	}
+}

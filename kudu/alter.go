@@ -1,6 +1,7 @@
 package kudu
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,10 +50,12 @@ func (c *Client) alter(ctx context.Context, ref *pb.TableRef, changes []Change) 
 		}
 	}
 	call := masterCall{method: "AlterTable", request: a.request, features: a.features}
-	if err := c.tellMaster(ctx, call, new(pb.MasterResponse)); err != nil {
-		return err
+	err = c.tellMaster(ctx, call, new(pb.MasterResponse))
+	// Another client may be adding the column, and OpenTable shows it only once every tablet has it.
+	if err == nil || errors.Is(err, ErrColumnExists) {
+		err = cmp.Or(c.awaitDone(ctx, "IsAlterTableDone", table.GetTableId()), err)
 	}
-	return c.awaitDone(ctx, "IsAlterTableDone", table.GetTableId())
+	return err
 }
 
 func newAlteration(table *pb.SchemaResponse) (*alteration, error) {

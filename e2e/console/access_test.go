@@ -3,6 +3,11 @@
 package console_test
 
 import (
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -38,6 +43,7 @@ func TestSigningIn(t *testing.T) {
 		KuduMasters: kudutest.Shared(t).MasterAddresses(), Flags: []string{"--tokens-file", file}, Client: client.Config{Token: admin},
 	}).Node("n1")
 	putStream(t, node.Client(), "guarded", "")
+	send(t, node.Client(), "guarded", `{"id": "x"}`)
 	paused := func() bool { return must(node.Client().Stream(t.Context(), "guarded")).Status.Paused }
 
 	b := openConsole(t, node, "#/streams/guarded", "status of 401", "status of 403")
@@ -50,7 +56,8 @@ func TestSigningIn(t *testing.T) {
 
 	b.enter("token", monitor+kb.Enter)
 	b.see(".figures div", "Written", "0")
-	b.see(`[aria-label="Dead letters"]`, "Your token cannot see this", "read")
+	b.see("main", "they need the read role")
+	b.see("#bar", "m · monitor")
 	if alerts := evaluate[int](b, `() => document.querySelectorAll("[role=alert]").length`); alerts > 0 {
 		t.Errorf("a monitor is shown %d errors", alerts)
 	}
@@ -59,10 +66,10 @@ func TestSigningIn(t *testing.T) {
 	b.see("main", "Sign in")
 
 	b.enter("token", reader+kb.Enter)
-	b.press("Pause guarded")
-	b.press("Pause")
-	b.see("dialog [role=alert]", "lacks the role", "admin")
-	b.press("Close")
+	b.see(card("Dead letters")+" tr", "invalid_value")
+	if buttons := evaluate[string](b, `() => [...document.querySelectorAll("main button, main .button")].map((e) => e.textContent).join()`); buttons != "Show" {
+		t.Errorf("a reader has the buttons %s", buttons)
+	}
 	b.press("Sign out")
 	b.see("main", "Sign in")
 	if left := evaluate[int](b, `() => sessionStorage.length + localStorage.length + document.cookie.length`); left > 0 || paused() {
@@ -144,4 +151,33 @@ func TestUnderAProxysPrefix(t *testing.T) {
 	b.enter("record", `{"id": 1}`)
 	b.press("Send")
 	b.see(".figures div", "Written", "1")
+}
+
+func TestOverHTTPS(t *testing.T) {
+	// Only its certificate is used, which is for 127.0.0.1.
+	lender := httptest.NewTLSServer(nil)
+	defer lender.Close()
+	dir, pair := t.TempDir(), lender.TLS.Certificates[0]
+	file := filepath.Join(dir, "tls.pem")
+	must(0, os.WriteFile(file, slices.Concat(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(pair.PrivateKey))})), 0o600))
+	trusted := &tls.Config{RootCAs: x509.NewCertPool()}
+	trusted.RootCAs.AddCert(lender.Certificate())
+	node := gatewaytest.StartWith(t, gatewaytest.Options{
+		KuduMasters: kudutest.Shared(t).MasterAddresses(), Flags: []string{"--tls-cert", file, "--tls-key", file}, Client: client.Config{TLS: trusted},
+	}).Node("n1")
+	table := putStream(t, node.Client(), "secure", "")
+
+	pin := sha256.Sum256(lender.Certificate().RawSubjectPublicKeyInfo)
+	b := newBrowser(t, chromedp.Flag("ignore-certificate-errors-spki-list", base64.StdEncoding.EncodeToString(pin[:])))
+	b.do(chromedp.Navigate(node.URL + "/#/streams/secure"))
+	b.until(`() => location.protocol === "https:"`)
+	b.enter("record", `{"id": 1}`)
+	b.press("Send")
+	awaitRows(t, table, 1)
+	b.press("API")
+	b.enter("search", "seek")
+	b.see("main", "POST", "/v1/streams/{stream}/seek", "Say where a Kafka source goes on")
+	b.lacks("main", "/v1/cluster/doctor")
+	b.picture("api")
 }

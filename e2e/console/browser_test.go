@@ -37,7 +37,7 @@ type tab struct {
 	statuses             []int64
 }
 
-func newBrowser(t *testing.T) *tab {
+func newBrowser(t *testing.T, more ...chromedp.ExecAllocatorOption) *tab {
 	t.Helper()
 	program, err := exec.LookPath("chromium")
 	if err != nil {
@@ -48,7 +48,7 @@ func newBrowser(t *testing.T) *tab {
 		// Even with background networking off, Chromium calls Google for accounts, updates and autofill.
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(gatewaytest.Patience))
-	allocator, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
+	allocator, stopBrowser := chromedp.NewExecAllocator(context.Background(), append(options, more...)...)
 	t.Cleanup(stopBrowser)
 	ctx, closeTab := chromedp.NewContext(allocator)
 	t.Cleanup(closeTab)
@@ -156,12 +156,41 @@ func card(title string) string { return fmt.Sprintf("section[aria-label=%q]", ti
 func (b *tab) press(name string) {
 	b.t.Helper()
 	b.until(`(name) => {
-		const controls = (document.querySelector("dialog") ?? document).querySelectorAll("button:not([aria-disabled]), a");
+		const controls = (document.querySelector("dialog[open]") ?? document).querySelectorAll("button:not([aria-disabled]), a");
 		const control = [...controls].find((each) => (each.ariaLabel ?? each.textContent) === name);
 		control?.focus();
 		return control && control === document.activeElement;
 	}`, name)
 	b.do(chromedp.KeyEvent(kb.Enter))
+}
+
+// doubleClick works a button with the mouse. Before the second click, between waits for what the first brings about.
+func (b *tab) doubleClick(name string, between func()) {
+	b.t.Helper()
+	const find = `(name) => [...(document.querySelector("dialog[open]") ?? document).querySelectorAll("button:not([aria-disabled])")]
+		.find((each) => (each.ariaLabel ?? each.textContent) === name)`
+	b.until(find, name)
+	at := evaluate[[]float64](b, `(name) => {
+		const button = (`+find+`)(name);
+		button.scrollIntoView({ block: "center" });
+		const { x, y } = button.getBoundingClientRect();
+		return [x + 9, y + 9];
+	}`, name)
+	b.do(chromedp.MouseClickXY(at[0], at[1], chromedp.ClickCount(1)))
+	between()
+	b.do(chromedp.MouseClickXY(at[0], at[1], chromedp.ClickCount(2)))
+}
+
+// lacks waits until no element that matches the selector shows the text.
+func (b *tab) lacks(selector, text string) {
+	b.t.Helper()
+	b.until(`(selector, text) => ![...document.querySelectorAll(selector)].some((e) => e.innerText.includes(text))`, selector, text)
+}
+
+// figure waits for an exact value under a label.
+func (b *tab) figure(label, value string) {
+	b.t.Helper()
+	b.until(`(label, value) => [...document.querySelectorAll("dt")].some((e) => e.textContent === label && e.nextSibling.textContent === value)`, label, value)
 }
 
 // enter types over what a field holds.

@@ -55,6 +55,7 @@ func TestRatesLeaveGapsWhereTotalsCannotBeCompared(t *testing.T) {
 		note(5, 2, "a", 10, 1, 1, [0]);
 		note(6, 2, "a", 500, 20, 10);
 		note(7, 2, "b", 5, 1, 0.5);
+		note(20, 2, "b", 9, 2, 1);
 		return history.points().map((point) => [point.written, point.latencyMs, point.queued].map(String).join(" "));
 	}`)
 	want := []string{
@@ -65,6 +66,8 @@ func TestRatesLeaveGapsWhereTotalsCannotBeCompared(t *testing.T) {
 		"null null null", // a partition is silent
 		"null null 7",    // and its return is no burst
 		"5 500 7",        // the stream was made again
+		"null null null", // nothing was measured for 13 s
+		"null null 7",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

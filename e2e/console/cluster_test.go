@@ -29,11 +29,18 @@ func TestThreeNodes(t *testing.T) {
 		{"charts", testCharts},
 		{"stall", testStall},
 		{"stuck group", testStuckGroup},
+		{"group that lacks its end", testIncompleteGroups},
+		{"last page of groups", testLastPageOfGroups},
 		{"dead letters", testDeadLetters},
+		{"causes", testCauses},
+		{"editor", testEditor},
+		{"Kafka and many tables", testKafkaAndManyTables},
 		{"test record", testTestRecord},
 		{"source", func(t *testing.T, cluster *gatewaytest.Cluster) { testSource(t, cluster, sourceRoot) }},
 		{"markup", testMarkup},
 		{"narrow and dark", testNarrowAndDark},
+		{"hung node", testHungNode},
+		{"drained node that is down", testDrainedAndDown},
 		{"no quorum", testNoQuorum},
 	} {
 		t.Run(step.name, func(t *testing.T) { step.run(t, cluster) })
@@ -70,7 +77,7 @@ func testTransfer(t *testing.T, cluster *gatewaytest.Cluster) {
 			t.Errorf("%s is on %s, want %s", each.what, now, to)
 		}
 		if each.column != "" {
-			b.seeNode(to, each.column, each.column)
+			b.see(".role", each.column, to)
 		} else {
 			b.see(card("Partitions")+" tr:nth-child(3) strong", to)
 		}
@@ -88,7 +95,7 @@ func testDrain(t *testing.T, cluster *gatewaytest.Cluster) {
 	}
 	b.press("Drain " + primary)
 	b.do(chromedp.KeyEvent(kb.Escape))
-	b.until(`() => !document.querySelector("dialog")`)
+	b.until(`() => !document.querySelector("dialog[open]")`)
 	if node := described(); node.State != api.NodeUp {
 		t.Fatalf("escaping from the question left %+v", node)
 	}
@@ -102,6 +109,46 @@ func testDrain(t *testing.T, cluster *gatewaytest.Cluster) {
 	}
 	b.press("Undrain " + primary)
 	b.seeNode(primary, "State", "up")
+}
+
+func testHungNode(t *testing.T, cluster *gatewaytest.Cluster) {
+	node := cluster.Node("n2")
+	b := openConsole(t, node, "", "net::ERR_")
+	b.see(card("Nodes")+" tr", "n2", "free on its volume")
+	must(0, node.Pause())
+	b.see("#bar", "No answer")
+	b.see(card("Doctor"), "The doctor cannot be asked")
+	b.lacks(card("Doctor"), "healthy")
+	b.picture("hung")
+	must(0, node.Resume())
+	b.see("#bar", "Quorum")
+}
+
+func testDrainedAndDown(t *testing.T, cluster *gatewaytest.Cluster) {
+	node := cluster.Node("n3")
+	gatewaytest.Eventually(t, func() error { return cluster.Client().Drain(t.Context(), node.ID) })
+	must(0, node.Kill())
+	b := openConsole(t, cluster.Node("n1"), "")
+	b.see(card("Nodes")+" tr", "n3", "unreachable", "drained")
+	b.see(".heading", "2 of 3 nodes reachable")
+	b.see(card("Doctor")+" .notice", "Node n")
+	b.press("Undrain n3")
+	b.seeNode("n3", "State", "unreachable")
+	must(0, cluster.Start(t.Context()))
+}
+
+func TestAnElectionIsNoLossOfQuorum(t *testing.T) {
+	got := evaluate[string](openConsole(t, gatewaytest.Shared(t), ""), `async () => {
+		const quorum = new (await import("./console/quorum.js")).Quorum();
+		return [[0, true, 3], [1, false, 2], [20, false, 2], [21, true, 2], [22, false, 1]].map(([second, held, up]) => {
+			const nodes = [0, 1, 2].map((id) => ({ id, voter: true, reachable: id < up }));
+			quorum.note({ quorum: held, nodes, partitions: [{ replicas: [0, 1, 2] }] }, second * 1000);
+			return quorum.state;
+		}).join();
+	}`)
+	if got != "held,electing,lost,held,lost" {
+		t.Errorf("got %s", got)
+	}
 }
 
 func testNoQuorum(t *testing.T, cluster *gatewaytest.Cluster) {
@@ -128,11 +175,11 @@ func testNoQuorum(t *testing.T, cluster *gatewaytest.Cluster) {
 	b.picture("no-quorum")
 
 	b.press("Transfer primary")
-	b.press("Transfer primary")
+	b.press("Transfer")
 	b.see("dialog [role=alert]", "That did not work", "doctor")
 	b.press("Close")
 	b.press("Streams")
-	b.see("tr", "survivor", "partly unknown", "≥ 0")
+	b.see("tr", "survivor", "unknown", "≥ 0")
 	b.see(card("Throughput")+" .reading", "–")
 
 	kill("n1")

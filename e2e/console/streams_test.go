@@ -49,7 +49,7 @@ func testStall(t *testing.T, cluster *gatewaytest.Cluster) {
 	send(t, gateway, "strict", `{"id": 2}`)
 
 	b := openConsole(t, cluster.Node("n2"), "")
-	b.see(card("Doctor"), "Stream strict is stalled", "already_present")
+	b.see(card("Doctor"), "strict", "A failed record has stopped the stream", "already_present")
 	b.press("Streams")
 	b.see("tr", "strict", "stalled", "paused by on_error")
 	b.press("strict")
@@ -60,50 +60,6 @@ func testStall(t *testing.T, cluster *gatewaytest.Cluster) {
 	b.press("Resume strict")
 	b.see(".heading", "running")
 	awaitRows(t, table, 2)
-}
-
-func testStuckGroup(t *testing.T, cluster *gatewaytest.Cluster) {
-	gateway := cluster.Client()
-	table := putStream(t, gateway, "ordered", ordered)
-	// JavaScript's numbers cannot hold these.
-	send(t, gateway, "ordered", records(9007199254740993, 2, `, "note": "far"`)+records(5, 1, `, "note": "near"`))
-
-	b := openStream(t, cluster, "ordered")
-	b.see(card("Stuck groups")+" tr", "far", "9007199254740993")
-	b.picture("stuck-groups")
-	b.press("Advance far")
-	b.see("dialog", "expects 0")
-	b.press("Advance")
-	b.see("#toasts", "Advanced far to 9007199254740993")
-	if rows := strings.Join(awaitRows(t, table, 2), "\n"); strings.Contains(rows, "near") {
-		t.Errorf("the other group went too: %s", rows)
-	}
-	b.until(`(card) => document.querySelectorAll(card + " tbody tr").length === 1`, card("Stuck groups"))
-}
-
-func testDeadLetters(t *testing.T, cluster *gatewaytest.Cluster) {
-	gateway := cluster.Client()
-	table := putStream(t, gateway, "letters", "")
-	batch := send(t, gateway, "letters", records(9007199254740993, 12, `, "colour": "red"`)).Batch
-	replayFirst := "Replay record 0 of " + batch
-
-	b := openStream(t, cluster, "letters")
-	b.see(card("Dead letters")+" tr", "unknown_field", `"id":9007199254740993`)
-	b.press("Next page")
-	b.see(card("Dead letters"), "record 11 of")
-	b.press("Previous page")
-	b.press(replayFirst)
-	b.see("#toasts", "Replayed: 1 failed", "unknown_field")
-
-	must(gateway.PutStream(t.Context(), "letters", fmt.Appendf(nil, `{"table": %q, "unknown_fields": "ignore"}`, table)))
-	b.press(replayFirst)
-	if rows := awaitRows(t, table, 1); !strings.Contains(rows[0], "9007199254740993") {
-		t.Errorf("replaying the first letter wrote %s", rows[0])
-	}
-	b.press("Replay all dead letters")
-	b.press("Replay all")
-	b.see(card("Dead letters"), "No dead letters")
-	awaitRows(t, table, 12)
 }
 
 func testTestRecord(t *testing.T, cluster *gatewaytest.Cluster) {
@@ -117,6 +73,7 @@ func testTestRecord(t *testing.T, cluster *gatewaytest.Cluster) {
 	awaitRows(t, table, 0)
 
 	b.enter("record", `{"id": `)
+	b.lacks(box, "Checked")
 	b.press("Send")
 	b.see(box, "That did not work", "JSON")
 	b.enter("record", `{"id": "seven"}`)
@@ -128,9 +85,15 @@ func testTestRecord(t *testing.T, cluster *gatewaytest.Cluster) {
 	must(cluster.Client().Pause(t.Context(), "trial"))
 	b.see(".heading", "paused")
 	b.do(chromedp.KeyEvent(`"note": "typed"}`))
+	b.doubleClick("Send", func() {})
+	b.see(box, "Sent: 1 queued")
+	b.figure("Queued", "1")
 	b.press("Resume trial")
-	b.press("Send")
 	b.see(box, "Sent: 1 written")
+	b.until(`() => document.activeElement.ariaLabel === "Pause trial"`)
+	b.press("Send")
+	b.see(box, "sent already")
+	b.figure("Received", "2")
 	if rows := awaitRows(t, table, 1); !strings.Contains(rows[0], "9007199254740993") || !strings.Contains(rows[0], "typed") {
 		t.Errorf("Kudu holds %s", rows[0])
 	}
@@ -151,7 +114,7 @@ func testMarkup(t *testing.T, cluster *gatewaytest.Cluster) {
 			t.Errorf("users' text became %d elements", made)
 		}
 	}
-	seeAsText(card("Doctor"), name)
+	seeAsText("main", "Doctor")
 	b.press("Streams")
 	b.press(name)
 	seeAsText("h1", name)
@@ -173,7 +136,7 @@ func testNarrowAndDark(t *testing.T, cluster *gatewaytest.Cluster) {
 	putStream(t, cluster.Client(), long, "")
 	send(t, cluster.Client(), long, `{"id": "`+strings.Repeat("w", 300)+`"}`)
 	b := openConsole(t, cluster.Node("n1"), "")
-	b.do(chromedp.EmulateViewport(360, 740))
+	b.do(chromedp.EmulateViewport(390, 740))
 	const background = `() => getComputedStyle(document.body).backgroundColor`
 	b.prefer("light")
 	light := evaluate[string](b, background)
@@ -181,12 +144,40 @@ func testNarrowAndDark(t *testing.T, cluster *gatewaytest.Cluster) {
 	if dark := evaluate[string](b, background); dark == light {
 		t.Errorf("the page is %s in both schemes", dark)
 	}
+	const fits = `(selector) => [...document.querySelectorAll(selector)].map((e) => e.getBoundingClientRect()).every((box) => box.width < 2 || box.left >= 0 && box.right <= 390)`
 	for i, page := range []struct{ link, shows string }{{"Cluster", "Coordinator"}, {"Streams", long}, {long, "invalid_value"}} {
 		b.press(page.link)
 		b.see("main", page.shows)
-		if width := evaluate[int](b, `() => document.documentElement.scrollWidth`); width > 360 {
+		if width := evaluate[int](b, `() => document.documentElement.scrollWidth`); width > 390 {
 			t.Errorf("%s is %d pixels wide", page.link, width)
 		}
+		b.until(fits, "button, .role, .chip, .badge")
 		b.picture(fmt.Sprint("narrow-", i))
 	}
+	b.press("Flush " + long)
+	b.see("#toasts", "Flushed")
+	b.until(fits, "#toasts *")
+	b.picture("narrow-toast")
+}
+
+func TestHundredsOfStreamsAreSearchedAndSortedAndBackKeepsThePlace(t *testing.T) {
+	node := gatewaytest.Start(t, kudutest.Shared(t), 1, "--partitions", "1").Node("n1")
+	table := putStream(t, node.Client(), "other", "")
+	for i := range 200 {
+		must(node.Client().PutStream(t.Context(), fmt.Sprint("shop-", i), fmt.Appendf(nil, `{"table": %q}`, table)))
+	}
+	send(t, node.Client(), "shop-177", records(0, 3, ""))
+	b := openConsole(t, node, "#/streams")
+	b.see(".pages", "1 to 50 of 201")
+	b.enter("search", "shop-1")
+	b.press("Sort by Written")
+	b.see("tbody tr:first-child", "shop-177")
+	b.press("Next page")
+	b.see(".pages", "51 to 100 of 111")
+	b.picture("streams")
+	b.press("shop-180")
+	b.see("h1", "shop-180")
+	b.until(`() => !history.back()`)
+	b.see(".pages", "51 to 100 of 111")
+	b.until(`() => document.activeElement.textContent === "shop-180" && scrollY > 0`)
 }

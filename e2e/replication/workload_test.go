@@ -177,8 +177,8 @@ func (w *workload) change(t *table) (kind, sql string) {
 	}
 	added := columnTypes[w.IntN(len(columnTypes))]
 	sql = fmt.Sprintf("alter table %s add column c%d %s", t.name, len(t.columns), w.typeName(added))
-	// Debezium tells of no default for bytes, nor under MariaDB for JSON.
-	if t.columns = append(t.columns, added); w.IntN(2) == 0 && added.mariadb != "blob" && added.mariadb != "json" {
+	// Debezium tells of no default for bytes, nor under MariaDB for JSON. There it rounds a bigint's, which makes dead letters.
+	if t.columns = append(t.columns, added); w.IntN(2) == 0 && !slices.Contains([]string{"blob", "json", "bigint"}, added.mariadb) {
 		sql += " default " + added.value(w.Rand)
 	}
 	// No event tells of a new column until a row is written.

@@ -53,6 +53,21 @@ func TestThreeNodesActAsOne(t *testing.T) {
 		nodes[0].holds(peopleRows(0, 40)...)
 	})
 
+	t.Run("a table and its columns are made once, and no record fails meanwhile", func(t *testing.T) {
+		first := newSite(t, cluster.Nodes()[0], kudutest.Shared(t)).many("${kind}", `"tables": {"create": true, "key": ["id"]}`)
+		var nodes []target
+		for _, node := range slices.Repeat(cluster.Nodes(), 3) {
+			nodes = append(nodes, target{newSite(t, node, kudutest.Shared(t)), first.name, first.path})
+		}
+		for round := range 30 {
+			for _, reply := range atOnce(nodes, func(at int, s target) answer {
+				return s.write(fmt.Sprintf(`{"kind": "t%d", "id": %d, "c%d": 1}`, round/10, round*len(nodes)+at, round))
+			}) {
+				reply.written(1)
+			}
+		}
+	})
+
 	t.Run("of three bodies with one key, one is taken", func(t *testing.T) {
 		nodes := onEachNode(t, cluster, "")
 		answers := atOnce(nodes, func(at int, s target) answer { return s.write(people(40*at, 40*at+40), keyHeader, "k") })
