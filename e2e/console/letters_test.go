@@ -7,26 +7,36 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kudugateway/kudu-gateway/internal/client"
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
 )
 
 func testDeadLetters(t *testing.T, cluster *gatewaytest.Cluster) {
 	gateway := cluster.Client()
 	table := putStream(t, gateway, "letters", "")
-	batch := send(t, gateway, "letters", records(9007199254740993, 12, `, "colour": "red"`)).Batch
-	replayFirst := "Replay record 0 of " + batch
+	send(t, gateway, "letters", records(0, 1, `, "colour": "red"`))
+	batch := send(t, gateway, "letters", records(9007199254740993, 1, `, "colour": "red"`)).Batch
+	send(t, gateway, "letters", records(1, 10, `, "colour": "red"`))
+	first := "record 0 of " + batch
+	replayFirst := "Replay " + first
 
+	gatewaytest.Eventually(t, func() error {
+		if page := must(gateway.DeadLetters(t.Context(), "letters", client.DeadLetterFilter{})); len(page.DeadLetters) != 12 {
+			return fmt.Errorf("there are %d letters", len(page.DeadLetters))
+		}
+		return nil
+	})
 	b := openStream(t, cluster, "letters")
-	b.see(".causes tr", "unknown_field", "12")
+	b.see(card("Dead letters"), "12 letters")
 	b.press("Next page")
-	b.see(".letters tr", "record 0 of", `"id":9007199254740993`)
+	b.see(".letters tr", first, `"id":9007199254740993`)
 	b.press(replayFirst)
 	b.see("dialog", "0 of 1 letter would be sent", "1 still invalid")
 	b.press("Close")
 
 	must(gateway.PutStream(t.Context(), "letters", fmt.Appendf(nil, `{"table": %q, "unknown_fields": "ignore"}`, table)))
 	b.press(replayFirst)
-	b.doubleClick("Replay", func() { b.lacks(".letters tr", "record 0 of") })
+	b.doubleClick("Replay", func() { b.lacks(".letters tr", first) })
 	if rows := awaitRows(t, table, 1); !strings.Contains(rows[0], "9007199254740993") {
 		t.Errorf("replaying the first letter wrote %s", rows[0])
 	}

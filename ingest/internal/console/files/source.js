@@ -17,8 +17,8 @@ function directoryCard({ directory, pattern, every }, status) {
 function kafkaCard({ brokers, topics, topic_pattern: pattern }, { lag, consumer_group: group, partitions = [] }, page, turnTo) {
   const heldUpFirst = partitions.toSorted((a, b) => (a.state === "reading") - (b.state === "reading"));
   const [shown, pages] = pageOf(heldUpFirst, page, pageSize, turnTo);
-  return card("Kafka source", h("small", {}, `${topics?.join(", ") ?? pattern} from ${brokers.join(", ")}`),
-    figures({ "Lag, records": lag >= 0 ? count(lag) : unknown, "Partitions": count(partitions.length), "Consumer group": group }),
+  return card("Kafka source", h("small", {}, `${topics?.join(", ") ?? pattern} from ${brokers.join(", ")}, as the group ${group}`),
+    figures({ "Lag, records": lag >= 0 ? count(lag) : unknown, "Partitions": count(partitions.length) }),
     shown.length > 0 && table(shown, (each) => `${each.partition} ${each.topic}`, [
       ["Topic", ({ topic }) => topic, "wrap"],
       ["State", ({ state, error }) => [badge(partitionTones[state] ?? "quiet", state), error && h("small", {}, error)], "wrap"],
