@@ -38,7 +38,6 @@ require (
 	github.com/twmb/franz-go/pkg/kadm v1.20.0
 	github.com/twmb/franz-go/pkg/kfake v0.0.0-20260918054303-01f206a7e32c
 	github.com/twmb/franz-go/pkg/kmsg v1.15.1
-	github.com/twmb/franz-go/pkg/sasl/kerberos v1.1.0
 	github.com/ulikunitz/xz v0.5.17
 	github.com/valyala/fasthttp v1.80.0
 	go.etcd.io/bbolt v1.4.3

@@ -52,7 +52,7 @@ func (sourceWriter) drain(ctx context.Context, r *rig, admin *client.Client, nam
 		return err
 	}
 	now, err := admin.PutStream(ctx, name, definition)
-	for ; err == nil && int(now.Status.Totals.Written) < rows; now, err = admin.Stream(ctx, name) {
+	for ; err == nil && now.Status.Totals.Written < rows; now, err = admin.Stream(ctx, name) {
 		if now.Status.Totals.Failed > 0 {
 			return fmt.Errorf("%d rows have failed", now.Status.Totals.Failed)
 		}

@@ -33,7 +33,7 @@ func (h *harness) says(record decoded, words string) {
 
 func TestAChangedTypeIsFollowedExactlyOrRefused(t *testing.T) {
 	const refused = ""
-	price := func(length, scale string) string { return sourceType("NUMERIC", length, scale) }
+	price := func(length, scale string) string { return sourceNumeric(length, scale) }
 	for _, c := range []struct{ from, to, value, want string }{
 		{`"type":"int32"`, `"type":"int64"`, "5", "5"},
 		{`"type":"int32"`, `"type":"int64"`, "5000000000", refused},
@@ -117,7 +117,7 @@ func TestAnAddedColumnGivesOldRowsItsDefault(t *testing.T) {
 	}
 	for field, want := range map[string]string{
 		`"type":"string","default":"EU"`: `"EU"`, `"type":"string","default":""`: `""`, `"type":"string"`: "", `"type":"int32","default":0`: "0",
-		sourceType("NUMERIC", "9", "2") + `,"default":"1.50"`:           "1.5",
+		sourceNumeric("9", "2") + `,"default":"1.50"`:           "1.5",
 		`"type":"int32","name":"io.debezium.time.Date","default":19753`: `"2024-01-31"`,
 		// now() and gen_random_uuid()
 		`"type":"int64","name":"io.debezium.time.MicroTimestamp","default":0`:                             "",

@@ -117,7 +117,7 @@ func fieldAt(fields []draftField, path string, depth int) (kudu.Column, int) {
 		}
 	}
 	for i, f := range fields {
-		if len(path) <= len(f.Name) || !strings.EqualFold(path[:len(f.Name)], f.Name) || !strings.Contains(".[", path[len(f.Name):][:1]) {
+		if len(path) <= len(f.Name) || !strings.EqualFold(path[:len(f.Name)], f.Name) || path[len(f.Name)] != '.' && path[len(f.Name)] != '[' {
 			continue
 		}
 		var column kudu.Column

@@ -26,14 +26,14 @@ func inHand(t *testing.T, settings string, body Body, use func(*Record)) {
 	}
 }
 
-func sourceType(name, length, scale string) string {
-	return `"type":"string","parameters":{"__debezium.source.column.type":"` + name + `","__debezium.source.column.length":"` + length +
+func sourceNumeric(length, scale string) string {
+	return `"type":"string","parameters":{"__debezium.source.column.type":NUMERIC","__debezium.source.column.length":"` + length +
 		`","__debezium.source.column.scale":"` + scale + `"}`
 }
 
 func TestARecordGivesItsTablesColumns(t *testing.T) {
 	event := wrapped(`{"field":"id","type":"int16"},{"field":"day","type":"int32","name":"io.debezium.time.Date"},{"field":"f","type":"float"},`+
-		`{"field":"price",`+sourceType("NUMERIC", "9", "2")+`},{"field":"any",`+sourceType("NUMERIC", "131089", "0")+`},`+
+		`{"field":"price",`+sourceNumeric("9", "2")+`},{"field":"any",`+sourceNumeric("131089", "0")+`},`+
 		`{"field":"at","type":"string","name":"io.debezium.time.ZonedTimestamp"},{"field":"tags","type":"array","items":{"type":"string"}}`,
 		change("d", `{"id":1}`, "null"))
 	inner := strings.Replace(recordSchema("n", `"int"`), `"R"`, `"Inner"`, 1)

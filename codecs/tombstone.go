@@ -36,11 +36,11 @@ func (r *run) bareKey(ctx context.Context) error {
 	var v value.Value
 	readJSON(in, &v)
 	r.raw = in.Data[start:in.Pos]
-	if fields := r.layout.KeyFields(); r.routing != nil || len(fields) == 0 {
-		// The attributes give the table, or all of the key.
-	} else if node := r.layout.Root.Child([]byte(fields[0])); len(fields) == 1 && node != nil {
-		r.frame.Put(node, &v)
-	} else {
+	switch fields := r.layout.KeyFields(); {
+	case r.routing != nil || len(fields) == 0: // the attributes give the table, or all of the key
+	case len(fields) == 1 && r.layout.Root.Child([]byte(fields[0])) != nil:
+		r.frame.Put(r.layout.Root.Child([]byte(fields[0])), &v)
+	default:
 		r.frame.Refuse(verdict.CodeMissingColumn, "", "the tombstone's key is one value, but the table's key needs a record with its fields")
 	}
 	r.frame.Build(r.op)

@@ -16,7 +16,7 @@ import (
 const standardInput = "-"
 
 func splitApplyArguments(args, files []string) (name string, paths []string) {
-	named := len(files) > 0 && len(args) == 1 || len(files) == 0 && len(args) == 2 && !looksLikeFile(args[0]) && !(isDirectory(args[0]) && isDirectory(args[1]))
+	named := len(files) > 0 && len(args) == 1 || len(files) == 0 && len(args) == 2 && !looksLikeFile(args[0]) && (!isDirectory(args[0]) || !isDirectory(args[1]))
 	if named {
 		name, args = args[0], args[1:]
 	}

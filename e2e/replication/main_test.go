@@ -128,11 +128,11 @@ func (r *replica) environment(url string) []string {
 		"PATH="+filepath.Dir(gatewaytest.Binary(r.t))+string(os.PathListSeparator)+os.Getenv("PATH"))
 }
 
-func (r *replica) gateway(arguments ...string) string {
+func (r *replica) gateway(arguments ...string) {
 	r.t.Helper()
 	cmd := exec.Command(gatewaytest.Binary(r.t), arguments...)
 	cmd.Env = r.environment(strings.Join(r.URLs(), ","))
-	return run(r.t, cmd)
+	run(r.t, cmd)
 }
 
 func (r *replica) primary() (node *gatewaytest.Node) {

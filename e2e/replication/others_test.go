@@ -6,6 +6,9 @@ package replication_test
 
 import (
 	"fmt"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"os/user"
@@ -89,13 +92,22 @@ func TestPostgresIsCopiedThroughKafkaConnect(t *testing.T) {
 }
 
 func TestPostgresIsCopiedByDebeziumServer(t *testing.T) {
-	copiesPostgres(t, example("stream.yaml"), func(_ *replica, dir string) *exec.Cmd {
+	copiesPostgres(t, example("stream.yaml"), func(r *replica, dir string) *exec.Cmd {
 		sources := filepath.Join(dir, "src/main/java")
 		must(0, os.MkdirAll(sources, 0o700))
 		must(0, os.Mkdir(filepath.Join(dir, "config"), 0o700))
 		write(sources, "KeyInEvent.java", read(example("KeyInEvent.java")))
 		write(dir, "pom.xml", read("testdata/server/pom.xml"))
-		write(dir, "config/application.properties", read(example("application.properties")))
+		// This version's sink repeats each header once more with every request, so a proxy has to add the token.
+		node := must(url.Parse(r.URLs()[0]))
+		proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(request *httputil.ProxyRequest) {
+			request.SetURL(node)
+			request.Out.Header.Del("Upgrade")
+			request.Out.Header.Set("Authorization", "Bearer "+token)
+		}})
+		t.Cleanup(proxy.Close)
+		write(dir, "config/application.properties",
+			strings.NewReplacer("transforms=key,token", "transforms=key", "${GATEWAY_URL}", proxy.URL).Replace(read(example("application.properties"))))
 		must(0, maven.Run(t.Context(), dir, "package"))
 		return exec.Command("java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-Dquarkus.http.host=127.0.0.1", "-Dquarkus.http.port="+freePort(t),
 			"-jar", "target/quarkus-app/quarkus-run.jar")

@@ -118,7 +118,7 @@ func (r *replica) meetsChangesThatKuduCannotFollow(debezium *engine) {
 		alter table renamed rename old to new; insert into renamed values (3, 'c')`)
 	r.catchUp(debezium.Process)
 	advice := map[string][]string{
-		"shop_retyped": {"DECIMAL(9,4)", "now needs STRING"}, "shop_rekeyed": {"gateway table drop"}, "shop_renamed": {"--rename-column"}, "shop_keyless": {"tables.keys.keyless"},
+		"shop_retyped": {"DECIMAL(9,4)", "now needs STRING"}, "shop_rekeyed": {"gateway table drop"}, "shop_renamed": {"--rename-column"}, "": {"tables.keys.keyless"},
 	}
 	await(r.t, debezium.Process, func() error {
 		messages := map[string][]string{}

@@ -157,7 +157,8 @@ def main(stream, *client):
         tables[table].append(Column(*column))
     letters = collections.defaultdict(list)
     for letter in gateway("dead-letters", "list", stream, "--limit", "0")["dead_letters"]:
-        letters[letter.get("table")].append(letter)
+        origin = letter["record"].get("payload", letter["record"]).get("source", {})  # a table that was never made is not in its letter
+        letters[letter.get("table") or template.replace("${source.table}", origin.get("table", ""))].append(letter)
 
     rows = explained = unexplained = 0
     for table, columns in tables.items():

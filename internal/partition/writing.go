@@ -30,7 +30,7 @@ func (l flushListener) Settle(verdicts sink.Verdicts) {
 	done := &journal.Done{Number: l.number, Positions: verdicts.Positions, Reached: verdicts.Reached}
 	for _, failure := range verdicts.Failures {
 		done.Failures = append(done.Failures, journal.Failure{Position: failure.Position, Reason: failure.Reason})
-		l.stream.noteFailure(failure.Reason.Code)
+		l.stream.noteFailure(failure.Code)
 	}
 	l.log(done)
 }
