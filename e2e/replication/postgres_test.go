@@ -18,7 +18,7 @@ const changesPerStep = 400
 // refusedRows are those of schema.sql and changes.sql that Kudu cannot hold, with words of their dead letters.
 var refusedRows = map[string]string{
 	"orders (1004)": `"NAN"`, "docs (9)": "too large",
-	"prices (\"a\",": "timestamps.infinity", "prices (\"b\",": "timestamps.infinity", "prices (\"c\",": "timestamps.infinity", "prices (\"d\",": "timestamps.infinity",
+	"prices (\"a\",": "timestamps.infinity", "prices (\"b\",": "DATE cannot take", "prices (\"c\",": "timestamps.infinity", "prices (\"d\",": "timestamps.infinity",
 	"staging (2)": "truncated", "staging (3)": "truncated", "staging (4)": "truncated", "staging (5)": "truncated",
 }
 
