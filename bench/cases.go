@@ -7,6 +7,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -19,6 +20,8 @@ type family string
 const (
 	familyLimit   family = "limit"
 	familyNative  family = "native client"
+	familyRandom  family = "native client with random keys"
+	familyLoader  family = "batch engine"
 	familyNiFi    family = "NiFi"
 	familyGateway family = "gateway"
 	familyEngine  family = "stream engine"
@@ -65,6 +68,30 @@ func peerCases() []benchCase {
 	}
 }
 
+// randomCases are some of the others, with random keys.
+func randomCases() (cases []benchCase) {
+	for _, c := range slices.Concat(peerCases(), gatewayCases()) {
+		if slices.Contains([]string{"limit", "loadgen", "java-background", "sync"}, c.name) {
+			if c.name, c.about, c.random = c.name+"-random", c.about+", random keys", true; c.family == familyNative {
+				c.family = familyRandom
+			}
+			cases = append(cases, c)
+		}
+	}
+	return cases
+}
+
+// fileCases load one file.
+func fileCases() (cases []benchCase) {
+	for _, title := range [...]string{"Parquet", "CSV"} {
+		name := strings.ToLower(title)
+		cases = append(cases,
+			benchCase{name: "load-" + name, about: "gateway load, " + title, family: familyGateway, volume: 1, writer: loadWriter{name}},
+			benchCase{name: "spark-" + name, about: "Spark, " + title, family: familyLoader, volume: 1, writer: engineWriter{"spark", topicPartitions, name}})
+	}
+	return cases
+}
+
 // clientCases set package kudu beside the Java client, whose writers are among the peerCases.
 func clientCases() []benchCase {
 	java := func(peer string) javaWriter {
@@ -82,8 +109,8 @@ func clientCases() []benchCase {
 func kafkaCases() []benchCase {
 	return []benchCase{
 		{name: "kafka", about: "Gateway, from Kafka", family: familyGateway, volume: 1, writer: sourceWriter{}},
-		{name: "kafka-flink", about: "Flink, from Kafka", family: familyEngine, volume: 1, writer: engineWriter{"flink", min(cores(), topicPartitions)}},
-		{name: "kafka-spark", about: "Spark, from Kafka", family: familyEngine, volume: 1, writer: engineWriter{"spark", topicPartitions}},
+		{name: "kafka-flink", about: "Flink, from Kafka", family: familyEngine, volume: 1, writer: engineWriter{"flink", min(cores(), topicPartitions), ""}},
+		{name: "kafka-spark", about: "Spark, from Kafka", family: familyEngine, volume: 1, writer: engineWriter{"spark", topicPartitions, ""}},
 	}
 }
 
@@ -137,7 +164,7 @@ func chooseCases(o options) ([]benchCase, error) {
 		return nil, fmt.Errorf("--only: %w", err)
 	}
 	var chosen []benchCase
-	for _, c := range slices.Concat(peerCases(), clientCases(), gatewayCases(), kafkaCases()) {
+	for _, c := range slices.Concat(peerCases(), clientCases(), gatewayCases(), randomCases(), fileCases(), kafkaCases()) {
 		if pattern.MatchString(c.name) {
 			c.rows = max(1, int(math.Round(c.volume*float64(o.rows))))
 			chosen = append(chosen, c)
@@ -156,4 +183,4 @@ func writtenBy[W writer](c benchCase) bool {
 
 func (c benchCase) isGateway() bool { return c.family == familyGateway }
 
-func (c benchCase) readsKafka() bool { return writtenBy[sourceWriter](c) || writtenBy[engineWriter](c) }
+func (c benchCase) readsKafka() bool { return writtenBy[sourceWriter](c) || c.family == familyEngine }

@@ -61,16 +61,23 @@ func (sourceWriter) drain(ctx context.Context, r *rig, admin *client.Client, nam
 	return err
 }
 
-// engineWriter is Flink or Spark, whole in one JVM. It answers "TOPIC" with the nanoseconds that draining it took.
+// engineWriter is Flink or Spark, whole in one JVM. It answers a topic, or a file's path, with the nanoseconds that writing all of it took.
 type engineWriter struct {
 	name  string
 	tasks int
+	file  string // the kind to load, in place of the topic
 }
 
 func (w engineWriter) project() string { return w.name }
 
 func (w engineWriter) write(ctx context.Context, r *rig, t trial) (sample, error) {
-	topic, err := r.topicOf(ctx, t.rows)
+	var input, broker string
+	var err error
+	if w.file != "" {
+		input, err = r.fileOf(w.file, t.rows)
+	} else if input, err = r.topicOf(ctx, t.rows); err == nil {
+		broker = r.kafka.broker.Address()
+	}
 	if err != nil {
 		return sample{}, err
 	}
@@ -79,14 +86,14 @@ func (w engineWriter) write(ctx context.Context, r *rig, t trial) (sample, error
 		return sample{}, err
 	}
 	machine, err := r.jvmOf(t, flags,
-		r.kafka.broker.Address(), strings.Join(r.kuduMasters, ","), t.table.Name(), strconv.Itoa(w.tasks), r.kafka.encoder.schema)
+		broker, strings.Join(r.kuduMasters, ","), t.table.Name(), strconv.Itoa(w.tasks), newEncoder(formatAvro, shape{}, false).schema)
 	if err != nil {
 		return sample{}, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = machine.process.Kill() })()
 	r.quiesce()
 	return r.meter(t.rows, subjects{client: []int{machine.process.PID()}}, func() (timing, error) {
-		durations, err := machine.ask(topic)
+		durations, err := machine.ask(input)
 		if err != nil {
 			return timing{}, err
 		}

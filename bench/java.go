@@ -17,7 +17,7 @@ func (javaWriter) project() string { return "peers" }
 
 func (w javaWriter) write(ctx context.Context, r *rig, t trial) (sample, error) {
 	// A fixed heap spares the JVM from growing it during a run.
-	machine, err := r.jvmOf(t, []string{"-Xms1g", "-Xmx1g"},
+	machine, err := r.jvmOf(t, []string{"-Xms1g", "-Xmx1g", fmt.Sprint("-Dpeers.random=", t.random)},
 		w.peer, strings.Join(r.kuduMasters, ","), t.table.Name(), w.mode, strconv.Itoa(w.batch), strconv.Itoa(w.threads), strconv.Itoa(w.flowFiles))
 	if err != nil {
 		return sample{}, err

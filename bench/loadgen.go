@@ -31,7 +31,7 @@ func (loadgenWriter) write(ctx context.Context, r *rig, t trial) (sample, error)
 		// Fixed strings, since making them up would cost the tool more than writing them.
 		printed, err = r.local.CLI(ctx, "perf", "loadgen", strings.Join(r.kuduMasters, ","), "--table_name="+t.table.Name(),
 			fmt.Sprint("--num_threads=", threads), fmt.Sprint("--num_rows_per_thread=", t.rows/threads),
-			"--string_fixed="+string(texts[1]))
+			fmt.Sprint("--use_random_pk=", t.random), "--string_fixed="+string(texts[1]))
 	}()
 	return r.meter(t.rows, subjects{client: awaitChild("kudu", done)}, func() (timing, error) {
 		if <-done; err != nil {

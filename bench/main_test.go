@@ -37,6 +37,7 @@ func TestASmallRunWritesEveryOutput(t *testing.T) {
 	want := map[string]int{
 		"limit": 2500, "direct-lone": 3, "loadgen": 2500, "go-structs": 2500, "go-scan": 2500,
 		"sync": 2500, "manual": 2500, "json": 2500, "csv": 2500, "numbered": 2500, "ordered-groups": 2500, "wide": 250,
+		"sync-random": 2500, "loadgen-random": 2500, "load-csv": 2500, "load-parquet": 2500, "kafka": 2500,
 	}
 	var only []string
 	for name := range want {

@@ -58,7 +58,8 @@ type cell struct {
 // shape is how a case's rows differ from the usual ones.
 type shape struct {
 	wide   bool
-	groups int // 0: 100
+	random bool // keys are spread over all of INT64, in no order
+	groups int  // 0: 100
 }
 
 // cellsOf makes row i, as Row.java does. Column e names a group, and c counts within it.
@@ -67,8 +68,12 @@ func cellsOf(i int, rows shape) [10]cell {
 	if rows.wide {
 		last = wideTexts
 	}
+	key := id
+	if rows.random {
+		key = int64(scramble(i))
+	}
 	return [...]cell{
-		{integer: id}, {integer: id * 7}, {integer: int64(scramble(i))}, {integer: id / groups},
+		{integer: key}, {integer: id * 7}, {integer: int64(scramble(i))}, {integer: id / groups},
 		{integer: int64(int32(i))}, {integer: id % groups},
 		{float: float64(i) / 2}, {integer: 1_700_000_000_000_000 + id*1000},
 		{text: texts[i%len(texts)]}, {text: last[i*31%len(last)]},
@@ -109,7 +114,7 @@ func checkLastRow(ctx context.Context, t trial) error {
 	}
 	gateway, _ := t.writer.(gatewayWriter)
 	missing := errors.New("the table lacks the last row")
-	spec := kudu.ScanSpec{Predicates: []kudu.Predicate{kudu.Equal("id", t.rows-1)}}
+	spec := kudu.ScanSpec{Predicates: []kudu.Predicate{kudu.Equal("id", cellsOf(t.rows-1, t.shape)[0].integer)}}
 	err := t.table.Scan(ctx, spec, func(row *kudu.RowBuilder) error {
 		missing = nil
 		for col, column := range columns {

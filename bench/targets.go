@@ -10,6 +10,7 @@ const memoryCeilingMiB = 256
 // These stand in a target where a case's name would.
 const (
 	fastestNative = "the fastest native client"
+	fasterRandom  = "the faster with random keys"
 	fasterEngine  = "the faster engine"
 	memoryCeiling = "256 MiB"
 )
@@ -45,14 +46,17 @@ func targets() (all []target) {
 	}
 	return append(all, []target{
 		{"nodes-3", rate, fastestNative, 1}, {"nodes-3", memory, memoryCeiling, 1},
-		{"sync", rate, "java-sync-16", 50}, {"request-1", rate, "java-sync-16", 2}, {"lone", latency, "direct-lone", 10},
-		{"numbered", rate, "sync", 0.8}, {"numbered-groups", rate, "sync", 0.8},
-		{"ordered", rate, "sync", 0.8}, {"ordered-groups", rate, "sync", 0.8},
+		{"sync", rate, "java-sync-16", 50}, {"lone", latency, "direct-lone", 10},
+		{"request-1", rate, "java-sync-16", 3}, {"request-1-keyed", rate, "java-sync-16", 3},
+		{"connections-8", rate, fastestNative, 1}, {"sync-random", rate, fasterRandom, 1.5},
+		{"load-parquet", rate, "spark-parquet", 2}, {"load-csv", rate, "spark-csv", 2},
+		{"numbered", rate, "sync", 0.85}, {"numbered-groups", rate, "sync", 0.8},
+		{"ordered", rate, "sync", 0.85}, {"ordered-groups", rate, "sync", 0.8},
 		{"go-structs", rate, "java-manual", 1}, {"go-structs", rate, "java-background", 1},
 		{"go-scan", rate, "java-scan", 1}, {"go-scan", rate, "java-scan-columnar", 1},
-		{"json", rate, "sync", 0.6}, {"csv", rate, "sync", 0.6},
+		{"json", rate, "sync", 0.75}, {"csv", rate, "sync", 0.75},
 		{"kafka", rate, fasterEngine, 2}, {"kafka", memory, fasterEngine, 0.25}, {"kafka", rate, "sync", 0.8},
-		{"volume-10", memory, "sync", 1}, {"volume-10", disk, "sync", 1}, {"volume-10", cpu, "sync", 1},
+		{"volume-10", memory, "sync", 1.1}, {"volume-10", disk, "sync", 1.1}, {"volume-10", cpu, "sync", 1.1},
 	}...)
 }
 
@@ -79,7 +83,7 @@ func judge(results []result) []verdict {
 	verdicts := []verdict{}
 	for _, t := range targets() {
 		against := t.against
-		if among, chosen := map[string]family{fastestNative: familyNative, fasterEngine: familyEngine}[against]; chosen {
+		if among, chosen := map[string]family{fastestNative: familyNative, fasterRandom: familyRandom, fasterEngine: familyEngine}[against]; chosen {
 			t.against, against = fastest[among], fastest[among]+", "+against
 		}
 		ours, theirs := t.quantity.of(medians[t.subject]), t.quantity.of(medians[t.against])

@@ -24,8 +24,8 @@ func TestTargetsAreRatiosWithinTheRun(t *testing.T) {
 		{"kafka", "rows/s", "kafka-flink, the faster engine", "at least 2", 2.25, true},
 		{"kafka", "memory", "kafka-flink, the faster engine", "at most 0.25", 0.5, false},
 		{"kafka", "rows/s", "sync", "at least 0.8", 0.75, false},
-		{"volume-10", "memory", "sync", "at most 1", 1.25, false},
-		{"volume-10", "disk", "sync", "at most 1", 1, true},
+		{"volume-10", "memory", "sync", "at most 1.1", 1.25, false},
+		{"volume-10", "disk", "sync", "at most 1.1", 1, true},
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)

@@ -85,7 +85,7 @@ func identify(contentType string, in *window) (m media, err error) {
 	}
 	in.lookAhead(longestMagic)
 	for _, other := range otherFormats {
-		if hasPrefix(in.data, other.magic) {
+		if len(in.data) > 0 && in.data[0] == other.magic[0] && hasPrefix(in.data, other.magic) { // each Kafka message comes this way
 			return m, badbody.Unsupported("the data is %s; give Avro, JSON, CSV or Parquet, plain or compressed with gzip or zstd", other.name)
 		}
 	}

@@ -26,7 +26,7 @@ const (
 	// resultBytes is what a record costs in a receipt that lists them all.
 	resultBytes    = 48
 	claimStep      = 16 << 10
-	maxPooledBytes = 256 << 10
+	maxPooledBytes = 1 << 20 // a batch from Kafka can fill one part so far
 )
 
 var partBuffers = sync.Pool{New: func() any { return new(partBuffer) }}

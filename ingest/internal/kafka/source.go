@@ -77,10 +77,15 @@ func (s *source) session(ctx context.Context) {
 	s.mu.Lock()
 	s.listing, s.views = nil, map[journal.TopicPartition]*view{}
 	s.mu.Unlock()
+	listed := make(chan struct{})
 	watching.Go(func() {
 		defer end()
-		s.watch(ctx)
+		s.watch(ctx, sync.OnceFunc(func() { close(listed) }))
 	})
+	select {
+	case <-listed:
+	case <-ctx.Done():
+	}
 	for ctx.Err() == nil && s.tend(ctx) {
 		polling, cancel := context.WithTimeout(ctx, tick)
 		for polling.Err() == nil {
@@ -90,8 +95,8 @@ func (s *source) session(ctx context.Context) {
 	}
 }
 
-// watch keeps the listing and the lag current. It returns if a new client is needed.
-func (s *source) watch(ctx context.Context) {
+// watch keeps the listing and the lag current, and calls tried after each attempt. It returns if a new client is needed.
+func (s *source) watch(ctx context.Context, tried func()) {
 	ids, told := map[string]string{}, kadm.Offsets{}
 	for ; ctx.Err() == nil; sleep(ctx, listEvery) {
 		l, err := s.kafka.list(ctx)
@@ -99,6 +104,7 @@ func (s *source) watch(ctx context.Context) {
 			return
 		} else if err != nil {
 			s.setListing(nil, err)
+			tried()
 			continue
 		}
 		for topic, id := range l.ids {
@@ -109,6 +115,7 @@ func (s *source) watch(ctx context.Context) {
 		maps.Copy(ids, l.ids)
 		s.noteEnds(l, s.kafka.offsetsAt(ctx, latest, l.topics()...))
 		s.setListing(l, nil)
+		tried()
 		s.tellGroup(ctx, &told)
 	}
 }

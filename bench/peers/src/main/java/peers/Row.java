@@ -3,6 +3,7 @@ package peers;
 /** The rows of rows.go. The benchmark checks that the two agree. */
 record Row(long id, long a, long b, long c, int d, int e, double x, long ts, String s1, String s2) {
   private static final long SCRAMBLE = 0x9E3779B97F4A7C15L;
+  private static final boolean RANDOM_KEYS = Boolean.getBoolean("peers.random");
   private static final String[] TEXTS = new String[4096];
 
   static {
@@ -12,7 +13,7 @@ record Row(long id, long a, long b, long c, int d, int e, double x, long ts, Str
   }
 
   static Row of(int i) {
-    return new Row(i, i * 7L, i * SCRAMBLE, i / 100, i, i % 100, i * 0.5,
+    return new Row(RANDOM_KEYS ? i * SCRAMBLE : i, i * 7L, i * SCRAMBLE, i / 100, i, i % 100, i * 0.5,
         1_700_000_000_000_000L + i * 1000L, TEXTS[i & 4095], TEXTS[(i * 31) & 4095]);
   }
 

@@ -15,7 +15,7 @@ import org.apache.spark.sql.streaming.StreamingQueryProgress;
 import org.apache.spark.sql.streaming.Trigger;
 
 /**
- * Drains each topic that is named on a line of input through structured streaming and kudu-spark, and
+ * Writes each topic or file that is named on a line of input through kudu-spark, and
  * answers with the nanoseconds that Spark spent on reading and writing. Its arguments are the broker,
  * Kudu's masters, the table, the number of tasks and the Avro schema.
  */
@@ -29,15 +29,28 @@ public final class Main {
           .config("spark.driver.host", "127.0.0.1").config("spark.driver.bindAddress", "127.0.0.1")
           .config("spark.ui.enabled", false).config("spark.sql.streaming.ui.enabled", false)
           .getOrCreate();
-      BufferedReader topics = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
-      for (String topic; (topic = topics.readLine()) != null; ) {
-        answers.println(drain(spark, args[0], topic, args[1], args[2], args[4]));
+      BufferedReader inputs = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+      for (String input; (input = inputs.readLine()) != null; ) {
+        boolean isFile = args[0].isEmpty();
+        answers.println(isFile ? load(spark, input, args[1], args[2]) : drain(spark, args[0], input, args[1], args[2], args[4]));
       }
       System.exit(0);
     } catch (Throwable failure) {
       failure.printStackTrace();
       System.exit(1); // Spark's threads would keep the JVM alive
     }
+  }
+
+  /** Names the columns' types, which spares Spark a pass over the file. */
+  private static long load(SparkSession spark, String path, String masters, String table) {
+    long started = System.nanoTime();
+    spark.read().format(path.substring(path.lastIndexOf('.') + 1)).option("header", true)
+        .schema("id long, a long, b long, c long, d int, e int, x double, ts timestamp, s1 string, s2 string")
+        .load(path)
+        .write().format("kudu").mode("append")
+        .option("kudu.master", masters).option("kudu.table", table).option("kudu.operation", "insert")
+        .save();
+    return System.nanoTime() - started;
   }
 
   /** Takes the whole topic as one micro-batch, which is the fastest, and leaves out the time to plan it. */
