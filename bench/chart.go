@@ -26,7 +26,10 @@ var chartSource string
 
 var (
 	chartTemplate = template.Must(template.New("chart").Parse(chartSource))
-	barClasses    = map[family]string{familyLimit: "limit", familyNative: "native", familyNiFi: "nifi", familyEngine: "nifi", familyGateway: "gateway"}
+	barClasses    = map[family]string{
+		familyLimit: "limit", familyNative: "native", familyNiFi: "nifi", familyEngine: "nifi", familyLoader: "nifi",
+		familyRandom: "native", familyGateway: "gateway",
+	}
 )
 
 type chartLayout struct {
@@ -58,6 +61,10 @@ func panelOf(r result) string {
 	switch {
 	case strings.Contains(r.Name, "lone") || strings.HasPrefix(r.Name, "batch-") || r.Name == "limit-wide" || r.Family == familyGo || r.Family == familyScan:
 		return ""
+	case strings.HasSuffix(r.Name, "-random"):
+		return "With random keys"
+	case strings.HasPrefix(r.Name, "load-") || r.Family == familyLoader:
+		return "Loading a file"
 	case strings.HasPrefix(r.Name, "kafka"):
 		return "Draining a Kafka topic"
 	case r.Family != familyGateway || strings.HasPrefix(r.About, "Gateway"):

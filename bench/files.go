@@ -78,7 +78,7 @@ func (w loadWriter) write(ctx context.Context, r *rig, t trial) (sample, error) 
 			}
 			path, err := r.fileOf(w.kind, rows)
 			cmd := exec.CommandContext(ctx, r.binary, "load", name, path, "--url", node.URL)
-			cmd.Env = append(localgateway.Environ(), "XDG_CACHE_HOME="+r.scratch, "XDG_STATE_HOME="+r.scratch)
+			cmd.Env = append(localgateway.Environ(), "XDG_CACHE_HOME="+r.scratch)
 			return cmd, err
 		}
 		err := r.warmUp(ctx, t, cluster, func(table string, rows int) error {

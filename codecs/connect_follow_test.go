@@ -117,7 +117,7 @@ func TestAnAddedColumnGivesOldRowsItsDefault(t *testing.T) {
 	}
 	for field, want := range map[string]string{
 		`"type":"string","default":"EU"`: `"EU"`, `"type":"string","default":""`: `""`, `"type":"string"`: "", `"type":"int32","default":0`: "0",
-		sourceNumeric("9", "2") + `,"default":"1.50"`:           "1.5",
+		sourceNumeric("9", "2") + `,"default":"1.50"`:                   "1.5",
 		`"type":"int32","name":"io.debezium.time.Date","default":19753`: `"2024-01-31"`,
 		// now() and gen_random_uuid()
 		`"type":"int64","name":"io.debezium.time.MicroTimestamp","default":0`:                             "",

@@ -27,7 +27,7 @@ func inHand(t *testing.T, settings string, body Body, use func(*Record)) {
 }
 
 func sourceNumeric(length, scale string) string {
-	return `"type":"string","parameters":{"__debezium.source.column.type":NUMERIC","__debezium.source.column.length":"` + length +
+	return `"type":"string","parameters":{"__debezium.source.column.type":"NUMERIC","__debezium.source.column.length":"` + length +
 		`","__debezium.source.column.scale":"` + scale + `"}`
 }
 

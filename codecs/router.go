@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kudugateway/kudu-gateway/codecs/internal/badbody"
+	"github.com/kudugateway/kudu-gateway/codecs/internal/mapping"
 	"github.com/kudugateway/kudu-gateway/codecs/internal/value"
 	"github.com/kudugateway/kudu-gateway/internal/stream"
 	"github.com/kudugateway/kudu-gateway/internal/verdict"
@@ -24,6 +25,8 @@ type routing struct {
 	template string
 	pieces   []stream.Piece
 	filter   *Decoder // for `where`; nil without it
+	// sourceTable is set if a change event's source.table is all that the template reads, which spares the source a second scan.
+	sourceTable *mapping.Node
 }
 
 // NewRouter returns a decoder for a stream of many tables. Its records have no row, but each can name its Table, and
@@ -47,7 +50,11 @@ func NewRouter(def *stream.Definition) (*Decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.routing = (&routing{template: def.Table, pieces: pieces}); def.Where != "" {
+	d.routing = &routing{template: def.Table, pieces: pieces}
+	if source := d.layout.Event.Child([]byte("source")); source != nil && slices.Equal(stream.Template(def.Table).Names(), []string{"source.table"}) {
+		d.routing.sourceTable = source.Child([]byte("table"))
+	}
+	if def.Where != "" {
 		d.routing.filter, err = withoutTable(&filtering, nil)
 	}
 	return d, err
@@ -125,7 +132,11 @@ func (r *run) routeEvent(ctx context.Context) error {
 	if e.avroSchema != nil {
 		e.schema = e.avroSchema
 	}
-	r.readImage(frame, "after", []byte("{}"))
+	if node := r.routing.sourceTable; node != nil && e.table[2] != nil {
+		frame.Put(node, &value.Value{Kind: value.Text, Bytes: e.table[2]})
+	} else {
+		r.readImage(frame, "after", []byte("{}"))
+	}
 	if frame.Skip = e.tombstone || string(e.op) == `"m"` || e.op == nil && e.hasNoRow(); e.op == nil && !frame.Skip {
 		frame.Refuse(verdict.CodeInvalidRecord, "", "the record has no op, so it is not a Debezium change event")
 	}

@@ -22,8 +22,8 @@ import (
 func main() {
 	options := trial.Options{Options: rig.Options{MaxMemory: 256 << 20, MaxDisk: 1280 << 20}, Flood: 768 << 20, Log: os.Stderr}
 	pflag.Uint64Var(&options.Seed, "seed", 1, "decides the schedule and the records")
-	pflag.IntVar(&options.Faults, "faults", 200, "how many faults")
-	pflag.IntVar(&options.Records, "records", 5_000_000, "at least how many records")
+	pflag.IntVar(&options.Faults, "faults", 300, "how many faults")
+	pflag.IntVar(&options.Records, "records", 10_000_000, "at least how many records")
 	pflag.IntVar(&options.Messages, "messages", 1_000_000, "at least how many more through Kafka; 0 runs no broker")
 	pflag.StringSliceVar(&options.Only, "only", nil, "`kinds` of fault, among "+strings.Join(trial.Kinds(), ", "))
 	pflag.Var(&options.MaxMemory, "max-memory", "of each node")

@@ -75,7 +75,7 @@ func BenchmarkManyTables(b *testing.B) {
 		{"snapshot/1", 2 * batchEvents, 1, "AUTO_FLUSH_SYNC"},
 		{"mixed/1", 1, 1, "AUTO_FLUSH_SYNC"},
 		{"mixed/16", 1, 16, "AUTO_FLUSH_SYNC"},
-		{"mixed/1/background", 1, 1, "AUTO_FLUSH_BACKGROUND"},
+		{"background/1", 1, 1, "AUTO_FLUSH_BACKGROUND"},
 	} {
 		b.Run(load.name, func(b *testing.B) {
 			var names [2]string
@@ -116,7 +116,7 @@ func putBenchStream(b *testing.B, gateway *client.Client, name, picks, mode stri
 			b.Fatal(err)
 		}
 	}
-	definition := fmt.Appendf(nil, `{"table": %q, "envelope": "debezium", "flush": {"mode": %q}, %s}`, name+picks, mode, settings)
+	definition := fmt.Appendf(nil, `{"table": %q, "envelope": "debezium", "flush": {"mode": %q, "interval": "1s"}, %s}`, name+picks, mode, settings)
 	if _, err := gateway.PutStream(b.Context(), name, definition); err != nil {
 		b.Fatal(err)
 	}
