@@ -134,3 +134,10 @@ func TestLoadFindsRecordsUnderRecordsPath(t *testing.T) {
 	u.sees(u.fails("1 record failed", "load", u.name, file, "--batch-records", "1"), "a.json: record 2: invalid_value")
 	u.kuduHas("(int8 n=1)")
 }
+
+func TestLoadFillsManyTables(t *testing.T) {
+	u := sharedGateway(t)
+	u.ok("stream", "apply", u.file(u.name+".yaml", fmt.Sprintf("table: %s_${kind}\ntables: {create: true, key: [id]}", u.name)))
+	u.sees(u.ok("load", u.name, u.file("all.csv", "id,kind\n1,a\n2,b\n3,a\n"), "--batch-records", "2"), "3 written")
+	u.sees(u.ok("table", "scan", u.name+"_a", "--format", "csv", "--columns", "id"), "id\n1\n3")
+}
