@@ -33,7 +33,7 @@ func (h *harness) says(record decoded, words string) {
 
 func TestAChangedTypeIsFollowedExactlyOrRefused(t *testing.T) {
 	const refused = ""
-	price := func(length, scale string) string { return sourceNumeric(length, scale) }
+	price := sourceNumeric
 	for _, c := range []struct{ from, to, value, want string }{
 		{`"type":"int32"`, `"type":"int64"`, "5", "5"},
 		{`"type":"int32"`, `"type":"int64"`, "5000000000", refused},

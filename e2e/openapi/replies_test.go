@@ -2,6 +2,7 @@ package openapi_test
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -196,6 +197,16 @@ func (j *judge) tokens(t *testing.T) {
 	})
 }
 
+// parametersOf includes those of the operation's path.
+func (j *judge) parametersOf(operation *openapi3.Operation) openapi3.Parameters {
+	for _, item := range j.document.Paths.Map() {
+		if slices.Contains(slices.Collect(maps.Values(item.Operations())), operation) {
+			return slices.Concat(item.Parameters, operation.Parameters)
+		}
+	}
+	return nil
+}
+
 // The refusal of an unknown parameter lists those that the route takes.
 func (j *judge) queryParameters(t *testing.T) {
 	j.eachOperation(func(line string, operation *openapi3.Operation) {
@@ -203,7 +214,7 @@ func (j *judge) queryParameters(t *testing.T) {
 			return
 		}
 		var documented []string
-		for _, parameter := range operation.Parameters {
+		for _, parameter := range j.parametersOf(operation) {
 			if parameter.Value.In == openapi3.ParameterInQuery {
 				documented = append(documented, parameter.Value.Name)
 			}

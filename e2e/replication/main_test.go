@@ -53,13 +53,11 @@ func write(dir, name, content string) string {
 	return filepath.Join(dir, name)
 }
 
-func run(t *testing.T, cmd *exec.Cmd) string {
+func run(t *testing.T, cmd *exec.Cmd) {
 	t.Helper()
-	printed, err := cmd.CombinedOutput()
-	if err != nil {
+	if printed, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", cmd, err, printed)
 	}
-	return string(printed)
 }
 
 // server is a program that runs until the test ends. A failed test shows how its log ends.
