@@ -17,6 +17,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/internal/api"
 	"github.com/kudugateway/kudu-gateway/internal/client"
 	"github.com/kudugateway/kudu-gateway/internal/local/gatewaytest"
+	"github.com/kudugateway/kudu-gateway/internal/local/kafkatest"
 	"github.com/kudugateway/kudu-gateway/internal/local/kudutest"
 )
 
@@ -81,18 +82,24 @@ func TestMetricsFollowAStreamThroughAnOutage(t *testing.T) {
 		`gateway_ready`: 1, `gateway_primary`: 1, `gateway_partitions_owned`: 2,
 	})
 
+	broker := kafkatest.Start(t, kafkatest.Options{})
+	topic := kafkatest.Topic(t, broker, 1)
+	reader := gatewaytest.NewStream(t, node.Client(), fmt.Sprintf(`"source": {"kafka": {"brokers": [%q], "topics": [%q]}}`, broker.Address(), topic), idColumn)
+	await(t, node, reader, series{`gateway_kafka_lag_records{STREAM,topic="` + topic + `"}`: 0})
+
 	must(t, kudu.TabletServers()[0].Kill())
 	send(`[{"n": 5, "id": 5}, {"n": 6, "id": 6}]`)
 	await(t, node, name, series{
 		`gateway_queued_records{STREAM}`: 2, `gateway_queue_bytes{STREAM}`: positive, `gateway_oldest_record_age_seconds{STREAM}`: positive,
 		`gateway_stream_stalled{STREAM}`: 1, `gateway_kudu_retries_total{reason="unreachable"}`: positive, `gateway_ready`: 1,
+		`gateway_stream_finding{code="kudu_not_writing",severity="error",STREAM,table=""}`: 1,
 	})
+	checkMentions(t, scrape(t, node))
 	must(t, kudu.TabletServers()[0].Start(t.Context()))
 	await(t, node, name, series{
 		`gateway_records_total{outcome="written",STREAM}`: 5, `gateway_queued_records{STREAM}`: 0, `gateway_queue_bytes{STREAM}`: 0,
 		`gateway_oldest_record_age_seconds{STREAM}`: 0, `gateway_stream_stalled{STREAM}`: 0,
 	})
-	checkMentions(t, scrape(t, node))
 }
 
 // checkMentions holds the metrics, labels and routes that the files name against a real scrape.

@@ -27,7 +27,7 @@ func keyOf(b byte) types.EncryptionKey {
 var sessionKey, subkey, otherKey = keyOf(1), keyOf(2), keyOf(3)
 
 func newSession() *session {
-	return &session{key: sessionKey, sent: types.Authenticator{CTime: time.Unix(1e9, 0).UTC(), Cusec: 7}}
+	return &session{key: sessionKey, layer: integrityLayer, sent: types.Authenticator{CTime: time.Unix(1e9, 0).UTC(), Cusec: 7}}
 }
 
 func reply(t *testing.T, key types.EncryptionKey, microseconds int) []byte {
