@@ -62,7 +62,7 @@ func TestASmallRunWritesEveryOutput(t *testing.T) {
 	if !maps.Equal(got, want) {
 		t.Errorf("the cases wrote %v, want %v", got, want)
 	}
-	if stdout != string(read(t, out, markdownFile)) || !strings.Contains(stdout, "| json | rows/s | sync | at least 0.6 |") {
+	if stdout != string(read(t, out, markdownFile)) || !strings.Contains(stdout, "| json | rows/s | sync | at least 0.75 |") {
 		t.Errorf("the tables differ from the file, or lack a target:\n%s", stdout)
 	}
 	var chart struct {

@@ -33,8 +33,8 @@ func TestStreamsAreNamedByArgumentKeyOrFile(t *testing.T) {
 func TestATableAloneMakesAStreamAndNeverResetsOne(t *testing.T) {
 	u := sharedGateway(t)
 	u.setUp("operation: upsert", "id:INT64")
-	for range 2 {
-		u.sees(u.ok("stream", "apply", u.name+"-plain", "--table", u.name), "insert into table "+u.name)
+	for _, printed := range []string{"insert into table " + u.name, "unchanged"} {
+		u.sees(u.ok("stream", "apply", u.name+"-plain", "--table", u.name), printed)
 	}
 	u.fails("exists with other settings", "stream", "apply", u.name, "--table", u.name)
 	u.sees(u.ok("stream", "show", u.name), "operation: upsert")

@@ -28,7 +28,7 @@ func TestStreamsAreCheckedListedAndChanged(t *testing.T) {
 	for definition, cause := range map[string]string{
 		`{"table": "no_such_table"}`:                                  "no table",
 		`{"table": "gateway_dead_letters"}`:                           "dead letters",
-		`{"table": "orders_${day}"}`:                                  "template",
+		`{"table": "${day}"}`:                                         "fixed text",
 		`{"table": "` + s.name + `", "sequence": {"column": "name"}}`: "integer column",
 		``: "",
 	} {
