@@ -228,3 +228,22 @@ func TestAColumnThatItsSourceRenamedIsNotAddedAgain(t *testing.T) {
 		t.Errorf("got %q", message)
 	}
 }
+
+func TestARetryDuringOneTablesOutageRepeatsNothingInAnother(t *testing.T) {
+	s := shared(t).many("${kind}", `"dedupe_window": "1s"`, "a", "b")
+	s.write(`{"id": 0, "name": "p0", "kind": "a"}`).written(1)
+	s.table("a").alter(kudu.RenameTable(s.name + "away"))
+	const body = `{"id": 1, "name": "p1", "kind": "a"} {"id": 1, "name": "p1", "kind": "b"}`
+	s.post("", body, keyHeader, "held").is(http.StatusAccepted)
+	for id := 2; id < 4; id++ { // two windows pass
+		key := fmt.Sprint("later-", id)
+		s.write(fmt.Sprintf(`{"id": %d, "name": "p%[1]d", "kind": "b"}`, id), keyHeader, key).written(1)
+		s.await(func(api.StreamStatus) bool { return s.receipt(key).Status == http.StatusNotFound })
+	}
+	s.post("", body, keyHeader, "held").counts(http.StatusAccepted, verdict.Counts{Written: 1, Queued: 1})
+	must(t, s.admin.AlterTable(t.Context(), s.name+"away", kudu.RenameTable(s.name+"_a")))
+	s.settle()
+	if totals := s.status().Totals; totals.Received != 5 || totals.Written != 5 {
+		t.Errorf("got %+v", totals)
+	}
+}
