@@ -10,7 +10,7 @@ import (
 // Stats is what a stream holds now and has done since it was made.
 type Stats struct {
 	Totals            verdict.Counts `json:"records"`
-	Replayed          int            `json:"replayed"` // dead letters sent again; Totals counts each a second time
+	Replayed          int            `json:"replayed,omitempty"` // dead letters sent again; Totals counts each a second time
 	QueuedBytes       int64          `json:"queued_bytes"`
 	SpilledBytes      int64          `json:"spilled_bytes,omitempty"` // the part of QueuedBytes that is on disk
 	WaitingBytes      int64          `json:"waiting_bytes"`

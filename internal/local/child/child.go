@@ -7,8 +7,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
 // The watchdog leads the child's process group and reads a pipe that only this process can write
@@ -91,7 +94,22 @@ func (p *Process) Wait() error {
 func (p *Process) Signal(signal os.Signal) error { return p.cmd.Process.Signal(signal) }
 
 // Pause freezes the child with SIGSTOP.
-func (p *Process) Pause() error { return p.Signal(syscall.SIGSTOP) }
+func (p *Process) Pause() error {
+	err := p.Signal(syscall.SIGSTOP)
+	for err == nil && p.Running() && p.hasRunningThread() { // the signal takes effect only once one of them is scheduled
+		time.Sleep(time.Millisecond)
+	}
+	return err
+}
+
+// hasRunningThread is always false without /proc.
+func (p *Process) hasRunningThread() bool {
+	threads, _ := procfs.AllThreads(p.PID())
+	return slices.ContainsFunc(threads, func(thread procfs.Proc) bool {
+		stat, err := thread.Stat()
+		return err == nil && (stat.State == "R" || stat.State == "S")
+	})
+}
 
 // Resume undoes Pause.
 func (p *Process) Resume() error { return p.Signal(syscall.SIGCONT) }

@@ -5,10 +5,10 @@ import { bytes, count, duration, moment, unknown } from "./format.js";
 import { body, card, figures } from "./widgets.js";
 
 /** The node counts a record again each time that its letter is replayed. Here it is received once. */
-export const received = ({ records, replayed }) => records.received - replayed;
+export const received = ({ records, replayed = 0 }) => records.received - replayed;
 
 export function totals(status) {
-  const { records, replayed, spilled_bytes: spilled = 0 } = status;
+  const { records, replayed = 0, spilled_bytes: spilled = 0 } = status;
   const { rejected, unavailable, last } = status.health.refused;
   return card("Totals", replayed > 0 && h("small", {}, "A replayed record has a verdict for each try, and is received once."),
     figures({
