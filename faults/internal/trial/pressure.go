@@ -47,15 +47,17 @@ func (t *Trial) flood(ctx context.Context, nodes []*localgateway.Node, more func
 func (t *Trial) cutOffKudu(ctx context.Context) error {
 	eachProxy(t.Kudu.Servers(), (*proxy.Proxy).Cut)
 	enough := t.load.Full.Load() + refusalsOfAFullQueue
-	filling := func(int64) bool { return t.load.Full.Load() < enough }
+	var ended atomic.Bool // or a flood that was never refused would go on for good
+	filling := func(int64) bool { return t.load.Full.Load() < enough && !ended.Load() }
 	flooded := make(chan error, 1)
 	go func() { flooded <- t.flood(ctx, t.Gateway.Nodes(), filling) }()
 	err := await(ctx, func() error {
 		if filling(0) {
-			return errors.New("no request is refused for a full queue")
+			return errors.New("no request is refused for a full queue; on a slow machine, lower --max-disk")
 		}
 		return nil
 	})
+	ended.Store(true)
 	// A new owner has to take over the full queues.
 	err = errors.Join(err, t.killNode(ctx))
 	node := t.anyNode()
