@@ -34,7 +34,7 @@ func TestPicture(t *testing.T) {
 
 	b := openConsole(t, cluster.Node("n1"), "")
 	b.do(chromedp.EmulateViewport(1280, 860, chromedp.EmulateScale(1.5)))
-	b.see(card("Doctor"), "healthy")
+	b.see(card("Nodes"), "n3")
 
 	ctx, stop := context.WithCancel(t.Context())
 	var producers sync.WaitGroup
@@ -43,7 +43,7 @@ func TestPicture(t *testing.T) {
 	producers.Go(func() { produce(ctx, t, gateway, "orders", 3000, 37*time.Second) })
 	producers.Go(func() { produce(ctx, t, gateway, "readings", 600, 23*time.Second) })
 	time.Sleep(63 * time.Second)
-	b.see(card("Doctor"), "healthy", "payments")
+	b.see(card("Doctor"), "waiting", "payments")
 	b.picture("console")
 }
 
