@@ -36,15 +36,12 @@ func (e *envelope) release() {
 	e.nested.Reset(nil, 0)
 }
 
-// envelopedRecord reads and emits the record at the scanner's position.
-func (r *run) envelopedRecord(ctx context.Context) error {
+// readEnvelope finds the parts of the record at the scanner's position.
+func (r *run) readEnvelope() error {
 	in, e := &r.json, &r.envelope
-	if e.oldKey == nil {
-		e.oldKey = mapping.NewFrame(r.layout, &r.origin)
-	}
 	in.Peek()
 	start := in.Pos
-	if e.event, e.decoded = (event{}), e.decoded[:0]; r.debezium {
+	if r.startEnvelope(); r.debezium {
 		e.readEvent(in, true)
 	} else {
 		e.readWrapper(in)
@@ -55,6 +52,15 @@ func (r *run) envelopedRecord(ctx context.Context) error {
 	if e.avroSchema != nil {
 		e.schema = e.avroSchema
 	}
+	return nil
+}
+
+// envelopedRecord reads and emits the record at the scanner's position.
+func (r *run) envelopedRecord(ctx context.Context) error {
+	if err := r.readEnvelope(); err != nil {
+		return err
+	}
+	e := &r.envelope
 	e.types = r.connectSchemaFor(e.schema)
 	switch {
 	case e.tombstone:

@@ -121,17 +121,10 @@ func (r *Record) IsLeftOut(ctx context.Context) (leftOut bool, err error) {
 
 // routeEvent is envelopedRecord for a router of change events, which has no use for their rows.
 func (r *run) routeEvent(ctx context.Context) error {
-	in, e, frame := &r.json, &r.envelope, r.frame
-	in.Peek()
-	start := in.Pos
-	r.startEnvelope()
-	e.readEvent(in, true)
-	if err := r.endJSONRecord(start); err != nil {
+	if err := r.readEnvelope(); err != nil {
 		return err
 	}
-	if e.avroSchema != nil {
-		e.schema = e.avroSchema
-	}
+	e, frame := &r.envelope, r.frame
 	if node := r.routing.sourceTable; node != nil && e.table[2] != nil {
 		frame.Put(node, &value.Value{Kind: value.Text, Bytes: e.table[2]})
 	} else {
