@@ -24,6 +24,7 @@ import (
 
 const (
 	refusalsOfAFullQueue = 50
+	growthStep           = 16 << 20
 	// The coordinator spreads the owners again a few seconds after a node has returned.
 	restingTime = 5 * time.Second
 )
@@ -51,19 +52,24 @@ func (t *Trial) cutOffKudu(ctx context.Context) error {
 	filling := func(int64) bool { return t.load.Full.Load() < enough && !ended.Load() }
 	flooded := make(chan error, 1)
 	go func() { flooded <- t.flood(ctx, t.Gateway.Nodes(), filling) }()
-	err := await(ctx, func() error {
-		if filling(0) {
-			return errors.New("no request is refused for a full queue; on a slow machine, lower --max-disk")
-		}
-		return nil
-	})
+	// Filling takes as long as the machine needs, so only a disk that has stopped growing counts as stuck.
+	var err error
+	for err == nil && filling(0) {
+		before := t.Usage().Disk
+		err = await(ctx, func() error {
+			if now := t.Usage().Disk; filling(0) && now < before+growthStep {
+				return fmt.Errorf("the backlog stays at %d MiB, and too few requests are refused for a full queue", now>>20)
+			}
+			return nil
+		})
+	}
 	ended.Store(true)
 	// A new owner has to take over the full queues.
 	err = errors.Join(err, t.killNode(ctx))
 	node := t.anyNode()
 	damaged, damaging := t.damageBacklog(node)
 	eachProxy(t.Kudu.Servers(), (*proxy.Proxy).Heal)
-	return errors.Join(err, damaging, <-flooded, t.flushAll(ctx, pick(t, t.Others(node))), awaitNoticed(ctx, node, damaged))
+	return errors.Join(err, damaging, <-flooded, t.awaitBulk(ctx), t.flushAll(ctx, pick(t, t.Others(node))), awaitNoticed(ctx, node, damaged))
 }
 
 // floodWithANodeDown would make the others' logs grow, if they kept them for it.

@@ -25,7 +25,7 @@ const (
 	patience     = 2 * time.Minute
 	pollInterval = 25 * time.Millisecond
 	// The steady load is paced to outlast the faults a little, since nudges and busy-cores add to it.
-	timePerFault = 4 * time.Second
+	timePerFault = 6 * time.Second
 	// A fault strikes within this time of a nudge, so that it meets requests at every stage.
 	strikeWithin = 120 * time.Millisecond
 )
@@ -101,7 +101,7 @@ func (t *Trial) Play(ctx context.Context) (err error) {
 }
 
 func (t *Trial) inject(ctx context.Context, f fault) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*patience+time.Duration(t.options.Flood>>20)*time.Second/2)
+	ctx, cancel := context.WithTimeout(ctx, 3*patience+time.Duration(max(t.options.Flood, t.options.MaxDisk)>>20)*time.Second/2)
 	defer cancel()
 	t.setCurrent(f.name)
 	t.figures.faults[f.name]++
