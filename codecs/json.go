@@ -181,7 +181,7 @@ func (r *run) jsonFields(in *jsonscan.Scanner, frame *mapping.Frame, parent *map
 		var node *mapping.Node
 		if closer == '}' {
 			name = in.Name()
-			node = parent.Child(name)
+			node = r.fields.Child(parent, i, name)
 		} else {
 			node = parent.Item(i)
 		}

@@ -44,6 +44,12 @@ func TestJSONAsPeopleSaveItGivesTheSameRows(t *testing.T) {
 	}
 }
 
+func TestFieldsMayChangePlacesAndRepeatTheirNamesInside(t *testing.T) {
+	h := newHarness(t, "id INT64 key; name STRING; part INT64", `"columns":{"part":"of.id"}`)
+	h.expect(jsonBody(`{"id":1,"name":"a","of":{"id":7}} {"name":"b","of":{"id":8},"id":2} {"of":{"id":9},"id":3,"name":"c"} {"id":4}`),
+		`{"id":1,"name":"a","part":7}`, `{"id":2,"name":"b","part":8}`, `{"id":3,"name":"c","part":9}`, `{"id":4}`)
+}
+
 func TestBrokenJSONNamesThePlace(t *testing.T) {
 	h := newHarness(t, "id INT64 key; name STRING", "")
 	for text, cause := range map[string]string{

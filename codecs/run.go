@@ -37,6 +37,7 @@ type run struct {
 
 	json      jsonscan.Scanner
 	inner     jsonscan.Scanner // over unwrapped
+	fields    mapping.LastFields
 	lines     lineCounter
 	envelope  envelope
 	handover  handover

@@ -19,6 +19,8 @@ type Node struct {
 	Rules      *value.Rules // of that column, or nil
 	IsNumber   bool         // the stream reads it as a number somewhere
 
+	parent   *Node
+	name     string
 	targets  []target
 	children map[string]*Node
 	folded   map[string]*Node // nil where two children differ only in case
@@ -57,6 +59,18 @@ func (n *Node) Child(name []byte) *Node {
 	return n.folded[string(appendFolded(buffer[:0], name))]
 }
 
+// LastFields remembers the field at each place of an object. Records mostly repeat their order, so it spares a look-up.
+type LastFields [64]*Node
+
+// Child is parent.Child, for the field at that place.
+func (l *LastFields) Child(parent *Node, place int, name []byte) *Node {
+	last := &l[place%len(l)]
+	if n := *last; n == nil || n.parent != parent || n.name != string(name) {
+		*last = parent.Child(name)
+	}
+	return *last
+}
+
 // Item is Child for the items of an array, which count from 0.
 func (n *Node) Item(index int) *Node {
 	var buffer [20]byte
@@ -92,7 +106,7 @@ func (n *Node) add(name string) *Node {
 	if n.children == nil {
 		n.children, n.folded = map[string]*Node{}, map[string]*Node{}
 	}
-	child := &Node{}
+	child := &Node{parent: n, name: name}
 	n.children[name] = child
 	if _, taken := n.folded[Fold(name)]; taken {
 		n.folded[Fold(name)] = nil
