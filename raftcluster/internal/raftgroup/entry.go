@@ -55,10 +55,10 @@ func (s *scratch) release() {
 
 func pieceCount(command []byte) int { return max(1, (len(command)+pieceBytes-1)/pieceBytes) }
 
-func encodePiece(term, serial uint64, command []byte, index int) []byte {
+func encodePiece(term, serial uint64, command []byte, index int, compress bool) []byte {
 	data := command[index*pieceBytes : min(len(command), (index+1)*pieceBytes)]
 	encoding := byte(encodingPlain)
-	if len(data) > compressAbove {
+	if compress && len(data) > compressAbove {
 		buffer := borrowScratch()
 		defer buffer.release()
 		if packed := s2.Encode(buffer.sized(s2.MaxEncodedLen(len(data))), data); len(packed) < len(data) {

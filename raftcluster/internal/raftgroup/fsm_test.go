@@ -56,13 +56,13 @@ func feed(f *fsm, term uint64, entries ...[]byte) (last error) {
 
 func entriesOf(term, serial uint64, command []byte) (entries [][]byte) {
 	for index := range pieceCount(command) {
-		entries = append(entries, encodePiece(term, serial, command, index))
+		entries = append(entries, encodePiece(term, serial, command, index, true))
 	}
 	return entries
 }
 
 func TestEntryFormatIsFrozen(t *testing.T) {
-	if got := hex.EncodeToString(encodePiece(300, 7, []byte("hi"), 0)); got != "0100ac020700016869" {
+	if got := hex.EncodeToString(encodePiece(300, 7, []byte("hi"), 0, true)); got != "0100ac020700016869" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -73,6 +73,18 @@ func TestCommandsOfAnySizeArriveWhole(t *testing.T) {
 		if err := feed(f, 2, entriesOf(2, 1, mixed(size))...); err != nil || len(machine.commands) != 1 || !bytes.Equal(machine.commands[0], mixed(size)) {
 			t.Errorf("%d bytes gave %d commands, %v", size, len(machine.commands), err)
 		}
+	}
+}
+
+func TestAnEntryIsCompressedOnlyIfAsked(t *testing.T) {
+	command := make([]byte, 4*compressAbove)
+	plain, packed := encodePiece(2, 1, command, 0, false), encodePiece(2, 2, command, 0, true)
+	if !bytes.HasSuffix(plain, command) || len(packed) >= len(command) {
+		t.Errorf("%d bytes gave %d, and %d compressed", len(command), len(plain), len(packed))
+	}
+	f, machine := newFSM()
+	if err := feed(f, 2, plain, packed); err != nil || !bytes.Equal(bytes.Join(machine.commands, nil), bytes.Repeat(command, 2)) {
+		t.Errorf("the commands did not arrive whole (%v)", err)
 	}
 }
 
@@ -133,7 +145,7 @@ func TestSnapshotInTheMiddleOfACommandKeepsItsPieces(t *testing.T) {
 
 func TestUnknownFormatsAreRefusedByNameAndNothingLaterIsApplied(t *testing.T) {
 	f, machine := newFSM()
-	if err := feed(f, 2, []byte{9, 0}, encodePiece(2, 1, nil, 0)); err == nil || !strings.Contains(err.Error(), "version 9") || len(machine.commands) > 0 {
+	if err := feed(f, 2, []byte{9, 0}, encodePiece(2, 1, nil, 0, true)); err == nil || !strings.Contains(err.Error(), "version 9") || len(machine.commands) > 0 {
 		t.Errorf("an entry gave %v", err)
 	}
 	f, _ = newFSM()
@@ -143,7 +155,7 @@ func TestUnknownFormatsAreRefusedByNameAndNothingLaterIsApplied(t *testing.T) {
 }
 
 func FuzzEntries(f *testing.F) {
-	f.Add(encodePiece(1, 1, make([]byte, 2*compressAbove), 0))
+	f.Add(encodePiece(1, 1, make([]byte, 2*compressAbove), 0, true))
 	f.Add([]byte{1, 7, entryVersion, 0, 1, 1, 0, 2, 'x', 0})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		hostile, machine := newFSM()

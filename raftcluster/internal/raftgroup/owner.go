@@ -140,10 +140,12 @@ func (o *Ownership) replicate(ctx context.Context, command []byte) error {
 	g.serial++
 	g.fsm.proposed.Store(&proposal{term: o.term, serial: g.serial, command: command})
 	defer g.fsm.proposed.Store(nil)
+	// Compressing costs more CPU than it saves the disk, so only entries that cross the network are compressed.
+	compress := len(g.servers()) > 1
 	var flying []raft.ApplyFuture
 	for index, count := 0, pieceCount(command); index < count || len(flying) > 0; {
 		if index < count && len(flying) < piecesInFlight {
-			flying = append(flying, g.raft.Apply(encodePiece(o.term, g.serial, command, index), 0))
+			flying = append(flying, g.raft.Apply(encodePiece(o.term, g.serial, command, index, compress), 0))
 			index++
 			continue
 		}
