@@ -14,7 +14,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/kudu/internal/rpc"
 )
 
-// Batch is rows for one tablet. They are sent as one request, and applied in the order they were added.
+// Batch is rows for one tablet. They are sent as one request, and applied in the order of Positions.
 type Batch struct {
 	table    *Table
 	tabletID string
@@ -77,7 +77,8 @@ type RowError struct {
 // TabletID returns Kudu's id for the batch's tablet.
 func (b *Batch) TabletID() string { return b.tabletID }
 
-// Positions returns the positions of the batch's rows, in order. The slice is valid until Batcher.Release.
+// Positions returns the positions of the batch's rows: as they were added, or sorted by a sorting Batcher.
+// The slice is valid until Batcher.Release.
 func (b *Batch) Positions() []int {
 	if b.block == nil {
 		return nil

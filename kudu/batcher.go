@@ -29,6 +29,7 @@ type Batcher struct {
 	table     *Table
 	row       *RowBuilder
 	key       partition.Key
+	sortBy    []partition.KeyColumn // nil: rows stay as they were added
 	startedAt time.Time
 	located   *locations
 	byTablet  []*Batch // by Tablet.Index
@@ -78,8 +79,12 @@ func (b *Batcher) Add(ctx context.Context, row Row, position int) error {
 		b.byTablet[tablet.Index] = batch
 		b.batches = append(b.batches, batch)
 	}
-	batch.block.add(wireOps[op], b.row)
-	batch.block.positions = append(batch.block.positions, position)
+	block, start := batch.block, len(batch.block.rows)
+	block.add(wireOps[op], b.row)
+	block.positions = append(block.positions, position)
+	if b.sortBy != nil {
+		block.noteKey(b.sortBy, b.key.Cells, start, position)
+	}
 	return nil
 }
 
@@ -148,14 +153,20 @@ func (b *Batcher) locate(ctx context.Context, after time.Time) error {
 // Hash is how Kudu hashes an encoded key under the default seed. Its remainder by the number of buckets is the key's bucket.
 func Hash(encodedKey []byte) uint64 { return partition.Murmur2(encodedKey, 0) }
 
-// Batches returns the batches so far, in the order of their first rows.
-func (b *Batcher) Batches() []*Batch { return b.batches }
+// Batches returns the batches so far, in the order of their first rows. A sorting Batcher sorts them now.
+func (b *Batcher) Batches() []*Batch {
+	for _, batch := range b.batches {
+		batch.block.sort()
+	}
+	return b.batches
+}
 
 // Release empties the Batcher and recycles its memory. No Send may be in progress, and none can follow.
 func (b *Batcher) Release() {
 	for _, batch := range b.batches {
 		if k := batch.block; cap(k.rows)+cap(k.indirect) <= maxPooledSize {
 			k.rows, k.indirect, k.positions = k.rows[:0], k.indirect[:0], k.positions[:0]
+			k.index.keys, k.index.entries = k.index.keys[:0], k.index.entries[:0]
 			blockPool.Put(k)
 		}
 		batch.block = nil

@@ -177,10 +177,7 @@ func (s *scan) merge(ctx context.Context, tablets []string, visit func(*RowBuild
 			f.read(id, inputs[i].pages)
 		})
 	}
-	keyColumns, cells := make([]partition.KeyColumn, schema.keyCount), make([][]byte, schema.keyCount)
-	for col := range keyColumns {
-		keyColumns[col] = partition.KeyColumn{Index: col, Width: schema.layout[col].width}
-	}
+	keyColumns, cells := schema.keyColumns(), make([][]byte, schema.keyCount)
 	var waiting mergeHeap
 	advance := func(in *mergeInput) error {
 		ok, err := in.next(&s.projection)

@@ -115,7 +115,8 @@ func typeFromWire(wire pb.DataType) Type {
 // rowBlock is rows in Kudu's wire layout; see pb.RowOperations.
 type rowBlock struct {
 	rows, indirect []byte
-	positions      []int // the caller's names for the rows
+	positions      []int    // the caller's names for the rows
+	index          rowIndex // of a sorting Batcher
 }
 
 // add appends the row that b has just loaded. The layouts differ only in the variable-width cells,

@@ -25,6 +25,7 @@ type flush struct {
 	segments   []segment
 	settled    []bool // by position; nil until some rows are settled ahead of the others
 	marked     bool   // as in journal.Flush
+	sorted     bool   // the same
 	blind      []string
 }
 
@@ -35,7 +36,7 @@ func (s *Stream) cut(cut *journal.Cut) {
 	}
 	// The rows that made the flush due all go, even if one flush cannot hold them.
 	q.forced = max(q.forced, q.taken+uint64(max(0, cut.MinRows)))
-	q.open = &flush{writer: cut.Writer, wallMicros: s.now.wallMicros, marked: s.now.version >= 2}
+	q.open = &flush{writer: cut.Writer, wallMicros: s.now.wallMicros, marked: s.now.version >= 2, sorted: s.now.version >= 5}
 	q.reached.renew(cut.Writer, s.now.clock)
 	q.flushes++
 	table, request := q.segments[0].table, q.segments[0].batchRows[0].batch
@@ -186,7 +187,7 @@ func (s *Stream) OpenFlush() (journal.Flush, iter.Seq[journal.Row]) {
 	header := journal.Flush{
 		Number: q.flushes, Writer: q.open.writer, WallMicros: q.open.wallMicros,
 		Table: segments[0].table, Rows: int(q.taken - q.finished),
-		Marked: q.open.marked, Reached: q.reached.numbers(), Blind: slices.Clone(q.open.blind),
+		Marked: q.open.marked, Sorted: q.open.sorted, Reached: q.reached.numbers(), Blind: slices.Clone(q.open.blind),
 	}
 	return header, func(yield func(journal.Row) bool) {
 		var record journal.Record

@@ -98,6 +98,27 @@ func TestAVersion1LogReplaysWhole(t *testing.T) {
 	p.play(strings.Split(goldenFuture, "\n"))
 }
 
+// An older owner may have sent the flush as it was queued, and Kudu's memory of its failures goes by that order.
+func TestOnlyAFlushThatWasCutUnderVersion5IsSorted(t *testing.T) {
+	p := newPlayer(t, false)
+	sorted := func() bool {
+		p.m = restored(t, snapshotOf(p.m))
+		flush, _ := p.stream().OpenFlush()
+		return flush.Sorted
+	}
+	p.version = 4
+	p.play([]string{"stream", "manual", "send A1", "cut -> [A1]"})
+	p.version = 5
+	p.play([]string{"send A2"})
+	equal(t, "the earlier flush", sorted(), false)
+	p.play([]string{"done", "cut -> [A2]"})
+	stored := golden(t, "testdata/v5/snapshot.bin", snapshotOf(p.m))
+	if p.m = restored(t, stored); !bytes.Equal(snapshotOf(p.m), stored) {
+		t.Error("the format has changed without a new version")
+	}
+	equal(t, "the next flush", sorted(), true)
+}
+
 func TestABadSnapshotIsRefusedAndChangesNothing(t *testing.T) {
 	m := play(t, goldenPast).m
 	whole := snapshotOf(m)
@@ -106,8 +127,8 @@ func TestABadSnapshotIsRefusedAndChangesNothing(t *testing.T) {
 			t.Fatalf("%d of %d bytes were taken for a snapshot", size, len(whole))
 		}
 	}
-	err := m.Restore(append([]byte{5 << 1}, whole[1:]...))
-	if err == nil || !strings.Contains(err.Error(), "snapshot has format version 5") {
+	err := m.Restore(append([]byte{6 << 1}, whole[1:]...))
+	if err == nil || !strings.Contains(err.Error(), "snapshot has format version 6") {
 		t.Errorf("an unknown version: %v", err)
 	}
 	equal(t, "the state", snapshotOf(m), whole)

@@ -55,7 +55,7 @@ func newTrial(t testing.TB, seed uint64) *trial {
 	}
 	r := &trial{
 		t: t, random: random, m: newMachine(), twin: newMachine(), batches: map[string][]*modelRecord{},
-		settings: settingsFor(t, text+"}", budget), spread: pick[int64](random, 3, 10, 100), version: pick(random, 1, 3, 4),
+		settings: settingsFor(t, text+"}", budget), spread: pick[int64](random, 3, 10, 100), version: pick(random, 1, 3, 5),
 	}
 	equal(t, "configuring", r.apply(journal.Command{Configure: r.settings}), nil)
 	r.model = model{Definition: r.stream().definition, groups: map[string]*modelGroup{}, counters: map[string]int64{}}

@@ -8,7 +8,7 @@ import (
 	"github.com/kudugateway/kudu-gateway/ordering/journal"
 )
 
-// The parts of a stream's snapshot that came with version 2.
+// The parts of a stream's snapshot that came with version 2 and later.
 
 func (n *snapshot) marks() {
 	c, q := n.c, &n.s.queue
@@ -25,6 +25,9 @@ func (n *snapshot) marks() {
 	if q.open != nil {
 		c.Bool(&q.open.marked)
 		journal.Slice(c, &q.open.blind, c.String)
+		if c.Has(5) {
+			c.Bool(&q.open.sorted)
+		}
 	}
 }
 

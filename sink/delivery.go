@@ -82,7 +82,7 @@ func (d *delivery) round(ctx context.Context, s slice, failedRounds int) error {
 	if err != nil {
 		return err
 	}
-	batcher := table.NewBatcher()
+	batcher := newBatcher(d.flush, table)
 	defer batcher.Release()
 	rows := newProjection(d.flush, table)
 	if err := d.failExpired(ctx, table, rows); err != nil {

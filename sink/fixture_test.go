@@ -136,7 +136,7 @@ func (f *fixture) nextID() FlushID {
 
 // cut makes the stream's next flush, under the table's present schema.
 func (f *fixture) cut(rows ...Row) Flush {
-	return Flush{ID: f.nextID(), Table: f.name, TableID: f.table.ID(), Schema: f.table.Schema(), Rows: rows, CutAt: time.Now(), Marked: true}
+	return Flush{ID: f.nextID(), Table: f.name, TableID: f.table.ID(), Schema: f.table.Schema(), Rows: rows, CutAt: time.Now(), Marked: true, Sorted: true}
 }
 
 func resent(flush Flush) Flush {

@@ -74,6 +74,31 @@ func TestRepeatGetsTheFirstVerdictsAfterKuduRestarts(t *testing.T) {
 	f.holds(mixedRows...)
 }
 
+func TestARepeatFindsItsFailedRowInEitherOrder(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, kudutest.Shared(t), tableOf(idColumn, nameColumn))
+	f.write(f.cut(f.insert(5)))
+	for _, sorted := range []bool{false, true} {
+		flush := f.cut(f.insert(5), f.row(kudu.Upsert, 2), f.row(kudu.Upsert, 1))
+		flush.Sorted = sorted
+		f.write(flush, "0 already_present")
+		f.takeOver()
+		f.write(resent(flush), "0 already_present")
+	}
+	// An older node's request, built without the sink, is answered from memory.
+	flush := f.cut(f.insert(5), f.row(kudu.Upsert, 2), f.row(kudu.Upsert, 1))
+	flush.Sorted = false
+	batcher := f.table.NewBatcher()
+	defer batcher.Release()
+	for position, row := range flush.Rows {
+		f.must(batcher.Add(t.Context(), row.Data, position))
+	}
+	batch := batcher.Batches()[0]
+	_, err := batch.Send(t.Context(), kudu.SendOptions{ID: requestID(flush.ID, rowIDs, 0, batch.TabletID())})
+	f.must(err)
+	f.write(resent(flush), "0 already_present")
+}
+
 func TestOldOwnersLateWriteChangesNothing(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, proxied(t), tableOf(idColumn, nameColumn))

@@ -32,6 +32,14 @@ func requestID(flush FlushID, ids idSpace, sliceNumber int, tablet string) kudu.
 	}
 }
 
+// newBatcher fixes the order of a request's rows. Kudu names a failed row by its place, also in an answer from memory.
+func newBatcher(flush *Flush, table *kudu.Table) *kudu.Batcher {
+	if flush.Sorted {
+		return table.NewSortingBatcher()
+	}
+	return table.NewBatcher()
+}
+
 // splitByWidth keeps requests under Kudu's 50 MiB. On the wire a cell takes up to 16 bytes besides its text,
 // so a flush of very many empty strings is far larger there than in the log.
 func splitByWidth(flush *Flush) []slice {

@@ -42,6 +42,8 @@ type Flush struct {
 	CutAt          time.Time // by the wall clock
 	// Marked says that no owner sends rows before it has logged the marks that they need.
 	Marked bool
+	// Sorted says that every owner sends each tablet's rows by key.
+	Sorted bool
 	// Reached has the number of the writer's last write to a tablet, from a recent Mark or Verdicts.
 	Reached map[string]uint64
 	Blind   []string // the tablets of the blind marks so far

@@ -45,7 +45,7 @@ func TestEntriesKeepToTheClustersVersion(t *testing.T) {
 		for request, step := range []struct {
 			old     bool
 			version int
-		}{{true, 1}, {false, 4}, {true, 4}} {
+		}{{true, 1}, {false, 5}, {true, 5}} {
 			n.old.Store(step.old)
 			n.elect(0)
 			n.send("s", 0, Wait{}, testRow{request: request})

@@ -97,7 +97,7 @@ func (s *ownedStream) startRows() {
 	flush := sink.Flush{
 		ID: s.flushID(open), Table: definition.Table, TableID: open.Table.ID, SequenceColumn: open.Table.SequenceColumn,
 		Resent: open.Writer != s.owner.writer, CutAt: time.UnixMicro(open.WallMicros),
-		Marked: open.Marked, Reached: open.Reached, Blind: open.Blind, Lookup: s.lookup,
+		Marked: open.Marked, Sorted: open.Sorted, Reached: open.Reached, Blind: open.Blind, Lookup: s.lookup,
 	}
 	listener := flushListener{stream: s, state: &s.rows, number: open.Number}
 	s.owner.background.Go(func() { listener.report(s.writeRows(flush, open, rows, listener)) })

@@ -65,7 +65,7 @@ func (c *Codec) Finish() error {
 }
 
 // LatestVersion is the highest version of entries and snapshots.
-const LatestVersion = 4
+const LatestVersion = 5
 
 // VersionFor returns the version of the entries of a cluster that has a format version.
 func VersionFor(cluster int) int {

@@ -156,8 +156,8 @@ func TestTheKeyOfAnInvalidRecordIsHiddenFromVersion1(t *testing.T) {
 
 func TestAnUnknownVersionIsRefusedByName(t *testing.T) {
 	stored := goldenEntry().Encode()
-	stored[0] = 5 << 1
-	if _, err := Decode(stored); err == nil || !strings.Contains(err.Error(), "a log entry has format version 5") {
+	stored[0] = 6 << 1
+	if _, err := Decode(stored); err == nil || !strings.Contains(err.Error(), "a log entry has format version 6") {
 		t.Errorf("got %v", err)
 	}
 }

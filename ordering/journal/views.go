@@ -53,6 +53,8 @@ type Flush struct {
 	Rows           int
 	// Marked says that no rows go to a tablet unless the marks that they need are logged. Version 1 has no marks.
 	Marked bool
+	// Sorted says that each tablet's rows are sent by key, as they are since version 5.
+	Sorted bool
 	// Reached has the number of the writer's last write to a tablet, if that was logged and is recent.
 	Reached map[string]uint64
 	Blind   []string // as in Mark
