@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -55,10 +56,11 @@ func (t *Trial) damageFile(ctx context.Context) error {
 		func(path string) error { return os.Truncate(path, 0) },
 		func(path string) error { return os.Truncate(path, 1+t.random.Int64N(100)) },
 	})(path)
+	damaged := noteDamage(node, path)
 	if err := errors.Join(err, t.Gateway.Start(ctx)); err != nil {
 		return err
 	}
-	return awaitNoticed(ctx, node, path)
+	return damaged.awaitNoticed(ctx)
 }
 
 // flipBit picks among the bytes up to the last that is not zero.
@@ -77,22 +79,37 @@ func (t *Trial) flipBit(path string) error {
 }
 
 // damageBacklog flips a bit in the newest file of a running node's backlog.
-func (t *Trial) damageBacklog(node *localgateway.Node) (path string, err error) {
+func (t *Trial) damageBacklog(node *localgateway.Node) (damage, error) {
 	paths, _ := filepath.Glob(filepath.Join(node.DataDir, spoolFiles))
 	if len(paths) == 0 {
-		return "", fmt.Errorf("node %s has no backlog on disk", node.ID)
+		return damage{node: node}, fmt.Errorf("node %s has no backlog on disk", node.ID)
 	}
-	path = slices.Max(paths)
-	return path, t.flipBit(path)
+	path := slices.Max(paths)
+	err := t.flipBit(path)
+	return noteDamage(node, path), err
+}
+
+// damage is a file as a fault has left it.
+type damage struct {
+	node    *localgateway.Node
+	path    string
+	spoiled []byte
+}
+
+func noteDamage(node *localgateway.Node, path string) damage {
+	spoiled, _ := os.ReadFile(path) // it may have been deleted
+	return damage{node, path, spoiled}
 }
 
 // awaitNoticed keeps two nodes from being damaged at once. A spool's bytes are checked after the start, and all other
-// files before it.
-func awaitNoticed(ctx context.Context, node *localgateway.Node, path string) error {
+// files before it. One that no snapshot names is written again from the log, unread.
+func (d damage) awaitNoticed(ctx context.Context) error {
+	if spooled, _ := filepath.Match(filepath.Join(d.node.DataDir, spoolFiles), d.path); !spooled {
+		return nil
+	}
 	return await(ctx, func() error {
-		spooled, _ := filepath.Match(filepath.Join(node.DataDir, spoolFiles), path)
-		if _, err := os.Stat(path); spooled && err == nil && !strings.Contains(node.Log(), path) {
-			return fmt.Errorf("node %s has not noticed the damage to %s", node.ID, path)
+		if now, err := os.ReadFile(d.path); err == nil && bytes.Equal(now, d.spoiled) && !strings.Contains(d.node.Log(), d.path) {
+			return fmt.Errorf("node %s has not noticed the damage to %s", d.node.ID, d.path)
 		}
 		return nil
 	})

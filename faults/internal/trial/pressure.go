@@ -69,7 +69,7 @@ func (t *Trial) cutOffKudu(ctx context.Context) error {
 	node := t.anyNode()
 	damaged, damaging := t.damageBacklog(node)
 	eachProxy(t.Kudu.Servers(), (*proxy.Proxy).Heal)
-	return errors.Join(err, damaging, <-flooded, t.awaitBulk(ctx), t.flushAll(ctx, pick(t, t.Others(node))), awaitNoticed(ctx, node, damaged))
+	return errors.Join(err, damaging, <-flooded, t.awaitBulk(ctx), t.flushAll(ctx, pick(t, t.Others(node))), damaged.awaitNoticed(ctx))
 }
 
 // floodWithANodeDown would make the others' logs grow, if they kept them for it.
