@@ -35,8 +35,8 @@ const (
 	writeTimeout  = time.Minute
 	idleTimeout   = 2 * time.Minute
 	headerBytes   = 16 << 10
-	// drainTime is how long a connection that is idle at a stop may still bring one request.
-	drainTime = 500 * time.Millisecond
+	// drainTime is the longest that a connection which is idle at a stop may still bring one request.
+	drainTime = 4 * time.Second
 )
 
 // Config is what a Server works with.

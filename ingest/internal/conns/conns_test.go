@@ -143,16 +143,35 @@ func TestAHangUpIsSeenUnderTLS(t *testing.T) {
 	}
 }
 
-func TestDrainWaitsForOpenConnectionsUpToItsLimit(t *testing.T) {
+func TestDrainWaitsForConnectionsThatAreStillInUse(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := listen(3)
-		_, idle := connect(t, l, 0)
-		for _, want := range []time.Duration{time.Second, 0} {
+		l := listen(9)
+		drain := func(limit, want time.Duration) {
+			t.Helper()
 			started := time.Now()
-			if l.Drain(time.Second); time.Since(started) != want {
+			if l.Drain(limit); time.Since(started) < want || time.Since(started) > want+2*retryPause {
 				t.Errorf("drained after %s, want %s", time.Since(started), want)
 			}
-			_ = idle.Close()
+		}
+		_, left := connect(t, l, 0)
+		for i := range time.Duration(4) { // a client uses each of its pool once more
+			_, pooled := connect(t, l, 0)
+			time.AfterFunc((i+1)*grace/2, func() { _ = pooled.Close() })
+		}
+		drain(time.Minute, 3*grace)
+		left.Begin()
+		drain(time.Minute, time.Minute)
+		_ = left.Close()
+		drain(time.Minute, 0)
+	})
+}
+
+func TestAConnectionThatWasAcceptedAsTheListenerClosedIsServed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := listen(1)
+		_ = l.Close()
+		if _, server := connect(t, l, 0); !server.Begin() {
+			t.Error("it was dropped")
 		}
 	})
 }

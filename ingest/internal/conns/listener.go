@@ -65,15 +65,20 @@ func (l *Listener) Close() error {
 	return l.Listener.Close()
 }
 
-// Drain takes no more connections, and waits up to limit for the open ones to close.
+// Drain takes no more connections, and waits up to limit for the open ones to close. It stops sooner once they have all
+// been idle for grace: until then, a client may be working through its pool.
 func (l *Listener) Drain(limit time.Duration) {
 	_ = l.Close() // the socket is of no more use either way
-	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(retryPause) {
+	began := time.Now()
+	for used, before := began, 0; time.Since(began) < limit && time.Since(used) < grace; time.Sleep(retryPause) {
 		l.mu.Lock()
-		open := l.open
+		open, idle := l.open, l.idle.Len()
 		l.mu.Unlock()
 		if open == 0 {
 			return
+		}
+		if open > idle || open != before {
+			used, before = time.Now(), open
 		}
 	}
 }
@@ -81,10 +86,10 @@ func (l *Listener) Drain(limit time.Duration) {
 func (l *Listener) admit(c *Conn) (bool, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.closed {
-		return false, net.ErrClosed
-	}
 	if l.open == l.limit {
+		if l.closed { // one that has room is served even then, since its request is on the way
+			return false, net.ErrClosed
+		}
 		first := l.idle.Front()
 		if first == nil {
 			return false, nil
