@@ -150,6 +150,7 @@ func (n *Node) keepReport(r *report) *transport.Peer {
 	if old := p.health.report; old == nil || old.Self.Started != r.Self.Started || old.Serial < r.Serial {
 		p.health.report = r
 	}
+	p.link.Heard()
 	return p.link
 }
 

@@ -32,6 +32,7 @@ type Peer struct {
 	dialer      *Dialer
 	contact     atomic.Pointer[Contact]
 	closed      atomic.Bool
+	heard       atomic.Uint64 // counts calls of Heard
 	connections [trafficKinds]connection
 }
 
@@ -42,6 +43,7 @@ type connection struct {
 	dialing  chan struct{} // guards the rest
 	failedAt time.Time
 	failure  error
+	heard    uint64 // the peer's count before that dial
 }
 
 // NewPeer does not connect.
@@ -63,6 +65,9 @@ func (p *Peer) Move(contact Contact) {
 		p.Reset()
 	}
 }
+
+// Heard notes that the member has just been in touch. An earlier failure to dial it then says nothing about now.
+func (p *Peer) Heard() { p.heard.Add(1) }
 
 // Reset drops the connections; the next call makes a new one.
 func (p *Peer) Reset() {
@@ -111,13 +116,14 @@ func (p *Peer) connect(ctx context.Context, c *connection) (*Client, error) {
 	if p.closed.Load() {
 		return nil, linkError(net.ErrClosed)
 	}
-	if time.Since(c.failedAt) < redialPause {
+	heard := p.heard.Load()
+	if time.Since(c.failedAt) < redialPause && c.heard == heard {
 		return nil, c.failure
 	}
 	client, err := p.dialer.dial(ctx, *p.contact.Load(), false)
 	if err != nil {
 		if ctx.Err() == nil {
-			c.failedAt, c.failure = time.Now(), err
+			c.failedAt, c.failure, c.heard = time.Now(), err, heard
 		}
 		return nil, err
 	}

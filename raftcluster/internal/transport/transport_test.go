@@ -120,3 +120,17 @@ func FuzzFramesAndHandshakes(f *testing.F) {
 		}
 	})
 }
+
+func TestAPeerThatHasBeenHeardFromIsDialledAtOnce(t *testing.T) {
+	contact := serve(t, func(context.Context, Request) ([]byte, error) { return nil, nil })
+	peer := NewPeer(dialer, Contact{Identity: "before the wipe", Address: contact.Address})
+	defer peer.Close()
+	if _, err := peer.Call(t.Context(), Urgent, MethodReport, 0); err == nil {
+		t.Fatal("the wrong member answered")
+	}
+	peer.Move(contact)
+	peer.Heard()
+	if _, err := peer.Call(t.Context(), Urgent, MethodReport, 0); err != nil {
+		t.Error(err)
+	}
+}
