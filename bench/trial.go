@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"time"
 
@@ -49,9 +50,11 @@ func (r *rig) measure(ctx context.Context, cases []benchCase) (results []result,
 			}
 		}
 	}
+	// A case is slower after some cases than after others, so each round has an order of its own.
+	orders := rand.New(rand.NewPCG(1, 1))
 	for round := range r.runs {
-		for i, c := range cases {
-			if s, ok := attempt(i, fmt.Sprintf("run %d/%d", round+1, r.runs), trial{benchCase: c}); ok {
+		for _, i := range orders.Perm(len(cases)) {
+			if s, ok := attempt(i, fmt.Sprintf("run %d/%d", round+1, r.runs), trial{benchCase: cases[i]}); ok {
 				samples[i] = append(samples[i], s)
 			}
 		}
