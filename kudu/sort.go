@@ -13,8 +13,8 @@ import (
 // they were added. Kudu takes scattered keys more cheaply so, and the outcome is the same. A table with an
 // auto-incrementing column would number its rows differently, so there they are not sorted.
 func (t *Table) NewSortingBatcher() *Batcher {
-	b, keys := t.NewBatcher(), t.schema.keyCount
-	if !t.schema.columns[keys-1].AutoIncrement {
+	b := t.NewBatcher()
+	if t.schema.autoIncrement < 0 {
 		b.sortBy = t.schema.keyColumns()
 	}
 	return b
